@@ -1,0 +1,8 @@
+# The paper's recipe: L1, a learning rate of 5e-5, 518 pixels, all weights trained.
+_base_ = [
+    '../_base_/models/vits.py',
+    '../_base_/datasets/nyu.py',
+    '../_base_/schedules/paper.py',
+    '../_base_/default_runtime.py',
+]
+model = dict(decode_head=dict(output='metres', loss_decode=dict(type='MaskedL1Loss')))

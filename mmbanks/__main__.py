@@ -1,0 +1,3 @@
+from mmbanks.cli.main import main
+
+main()

@@ -1,0 +1,73 @@
+"""Options that several commands share."""
+
+import argparse
+import os
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mmengine import Config
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f'{text!r} is not a positive whole number')
+    return int(text)
+
+
+class _ConfigOptions(argparse.Action):
+    """MMEngine's `DictAction`, imported only when used, so that --help stays quick."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *args: Any, **kwargs: Any) -> None:
+        from mmengine import DictAction
+
+        if bare := [option for option in args[1] if '=' not in option]:
+            parser.error(f'--cfg-options takes KEY=VALUE, not {bare[0]!r}')
+        DictAction(self.option_strings, self.dest)(parser, *args, **kwargs)
+
+
+def add_config_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('config', help='a config file')
+    parser.add_argument(
+        '--data-root', metavar='DIR', help="the data, in place of the config's data_root"
+    )
+    parser.add_argument(
+        '--cfg-options',
+        nargs='+',
+        action=_ConfigOptions,
+        metavar='KEY=VALUE',
+        help='override settings, as in randomness.seed=1',
+    )
+
+
+def add_runner_options(parser: argparse.ArgumentParser) -> None:
+    add_config_options(parser)
+    parser.add_argument(
+        '--work-dir', metavar='DIR', help='for logs and checkpoints (default: work_dirs/CONFIG)'
+    )
+    parser.add_argument('--launcher', choices=['none', 'pytorch', 'slurm', 'mpi'], default='none')
+    parser.add_argument(
+        '--local_rank', '--local-rank', type=int, default=0, help='set by the launcher'
+    )
+
+
+def runner_config(args: argparse.Namespace) -> 'Config':
+    from mmbanks.engine.configs import read_config
+
+    os.environ.setdefault('LOCAL_RANK', str(args.local_rank))
+    cfg = read_config(args.config, args.cfg_options, args.data_root)
+    cfg.launcher = args.launcher
+    cfg.work_dir = args.work_dir or cfg.work_dir
+    return cfg
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        '--size', type=positive, help="short side of the network's input (default: the model's)"
+    )
+    parser.add_argument(
+        '--batch-size', type=positive, help='photos per pass (default: suits the device)'
+    )
+    parser.add_argument(
+        '--device', help='such as cpu or cuda:0 (default: a CUDA GPU if there is one)'
+    )
+    parser.add_argument('--precision', choices=['auto', 'float32', 'bfloat16'], default='auto')

@@ -1,0 +1,34 @@
+"""Score a checkpoint on a config's test set."""
+
+import argparse
+
+from mmbanks.cli.options import add_runner_options, runner_config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_runner_options(parser)
+    parser.add_argument('checkpoint', help='a checkpoint, a zoo name or Depth Anything V2')
+    parser.add_argument('--out', metavar='DIR', help='save the predictions')
+    parser.add_argument('--show', action='store_true', help='show pictures in a window')
+    parser.add_argument(
+        '--show-dir', metavar='DIR', help='save pictures, under DIR/vis_data/vis_image'
+    )
+    parser.add_argument('--wait-time', type=float, default=2, help='seconds to show each picture')
+    parser.add_argument(
+        '--tta', action='store_true', help='test-time augmentation, for segmentation'
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    cfg = runner_config(args)
+    from mmbanks.engine import configs
+    from mmbanks.engine.runner import BankRunner
+
+    cfg.load_from, cfg.resume = args.checkpoint, False
+    if args.show or args.show_dir:
+        configs.draw_pictures(cfg, args.show_dir, args.show, args.wait_time)
+    if args.out:
+        configs.save_outputs(cfg, args.out)
+    if args.tta:
+        configs.use_tta(cfg)
+    BankRunner.from_cfg(cfg).test()

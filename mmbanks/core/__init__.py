@@ -1,0 +1,1 @@
+"""Plain helpers that every layer shares. Nothing here imports torch or the host."""

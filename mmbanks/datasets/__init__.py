@@ -1,0 +1,1 @@
+"""Datasets, label formats and transforms. Invalid depth is NaN throughout."""

@@ -1,0 +1,77 @@
+"""Looks at a dataset's files before a model does."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mmbanks.core.errors import InputError
+from mmbanks.core.kinds import METRES
+from mmbanks.datasets.base import DenseDataset
+from mmbanks.datasets.loading import LoadClasses, LoadDepth, LoadPhoto, Results
+
+_SPOT_CHECKS = 16
+
+
+@dataclass
+class UnitEvidence:
+    """Counts measured pixels, and those that the dataset's range keeps."""
+
+    measured: int = 0
+    kept: int = 0
+    typical: float = 0.0
+
+    def add(self, dataset: DenseDataset, results: Results) -> None:
+        if dataset.kind != METRES or 'gt_depth_map' not in results:
+            return
+        raw = dataset.read_depth(results)
+        # Renderers mark the sky with one huge value, and sensors their limit.
+        measured = raw[
+            (raw > 0) & (raw < np.fmax.reduce(raw, axis=None, where=np.isfinite(raw), initial=0))
+        ]
+        low, high = dataset.depth_range
+        self.measured += measured.size
+        self.kept += np.count_nonzero((measured > low) & (measured < high))
+        if measured.size:
+            self.typical = float(np.median(measured))
+
+    def check(self, dataset: DenseDataset) -> None:
+        if self.kept < self.measured / 2:
+            raise InputError(
+                f'{dataset.data_root}: {1 - self.kept / self.measured:.0%} of the depth lies outside '
+                f'depth_range={dataset.depth_range}; a typical value reads as {self.typical:.4g} m. '
+                'The unit is probably wrong. If it is right, widen depth_range.'
+            )
+
+
+def leaf_datasets(dataset: Any) -> Iterator[DenseDataset]:
+    """Our datasets within any mixture or wrapper."""
+    if isinstance(dataset, DenseDataset):
+        yield dataset
+    for part in getattr(dataset, 'datasets', None) or filter(
+        None, [getattr(dataset, 'dataset', None)]
+    ):
+        yield from leaf_datasets(part)
+
+
+def load_unchanged(dataset: DenseDataset, index: int) -> Results:
+    """The photo and the labels that the dataset's pipeline reads, before any other transform."""
+    results = LoadPhoto()({**dataset.get_data_info(index), 'source': dataset})
+    for transform in dataset.pipeline.transforms:
+        if isinstance(transform, LoadDepth | LoadClasses):
+            results = transform(results)
+    return results
+
+
+def spread_indices(length: int, count: int) -> Iterable[int]:
+    return np.unique(np.linspace(0, length - 1, count).astype(int)).tolist()
+
+
+def spot_check(dataset: Any) -> None:
+    """Read a few samples of every set, so that a wrong unit or format is named before a run."""
+    for leaf in leaf_datasets(dataset):
+        evidence = UnitEvidence()
+        for index in spread_indices(len(leaf), _SPOT_CHECKS):
+            evidence.add(leaf, load_unchanged(leaf, index))
+        evidence.check(leaf)

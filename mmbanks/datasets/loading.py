@@ -1,0 +1,90 @@
+"""Transforms that read a sample and pack it for the model. Images are BGR, as the host's are."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from mmcv.transforms import BaseTransform
+from mmseg.datasets.transforms import PackSegInputs
+
+from mmbanks.core.errors import InputError
+from mmbanks.core.kinds import METRES, RELATIVE
+from mmbanks.core.photos import read_photo
+
+Results = dict[str, Any]
+
+
+class LoadPhoto(BaseTransform):
+    """Reads the upright photo."""
+
+    def transform(self, results: Results) -> Results:
+        source = results.get('source')
+        photo = read_photo(results['img_path']) if source is None else source.read_photo(results)
+        results['img'] = cv2.cvtColor(photo, cv2.COLOR_RGB2BGR)
+        results['img_shape'] = results['ori_shape'] = photo.shape[:2]
+        return results
+
+
+def _add_label(results: Results, key: str, label: np.ndarray, path_key: str) -> None:
+    if label.shape != tuple(results['ori_shape']):
+        raise InputError(
+            f'{results.get(path_key)} is {label.shape} but its photo {results["img_path"]} is '
+            f'{results["ori_shape"]}. A label must match the upright photo, pixel for pixel.'
+        )
+    results[key] = label
+    results.setdefault('seg_fields', []).append(key)
+
+
+class LoadDepth(BaseTransform):
+    """Reads `gt_depth_map`, NaN where invalid. Does nothing for a photo outside any dataset."""
+
+    def transform(self, results: Results) -> Results:
+        if (source := results.get('source')) is None:
+            return results
+        depth = source.read_depth(results)
+        if source.kind == METRES:
+            low, high = results['depth_range'] = source.depth_range
+            valid = (depth > low) & (depth < high)
+        else:
+            valid = (depth >= 0) & (depth < np.inf)  # here 0 is the sky, not a hole
+        _add_label(results, 'gt_depth_map', np.where(valid, depth, np.float32('nan')), 'depth_path')
+        results['depth_kind'] = source.kind
+        return results
+
+
+class LoadClasses(BaseTransform):
+    """Reads `gt_seg_map`. Does nothing for a photo outside any dataset."""
+
+    def transform(self, results: Results) -> Results:
+        if (source := results.get('source')) is not None:
+            _add_label(results, 'gt_seg_map', source.read_classes(results), 'seg_map_path')
+        return results
+
+
+class ToRelativeInverseDepth(BaseTransform):
+    """Makes the label inverse depth divided by its largest value in the image: 0 to 1."""
+
+    def transform(self, results: Results) -> Results:
+        if 'gt_depth_map' in results:
+            label = results['gt_depth_map']
+            inverse = 1 / label if results['depth_kind'] == METRES else label
+            results['gt_depth_map'] = inverse / (np.fmax.reduce(inverse, axis=None, initial=0) or 1)
+            results.update(depth_kind=RELATIVE, depth_range=(-np.inf, 1.001))
+        return results
+
+
+class PackInputs(PackSegInputs):
+    """`PackSegInputs` that keeps what the labels mean and where they come from."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.meta_keys = (*self.meta_keys, 'depth_kind', 'depth_range', 'dataset', 'sample_name')  # type: ignore[has-type]
+
+    def transform(self, results: Results) -> Results:
+        if 'depth_range' in results:
+            # The host's RandomRotate fills corners with 255, which must not read as metres.
+            depth = results['gt_depth_map']
+            results['gt_depth_map'] = np.where(
+                depth < results['depth_range'][1], depth, np.float32('nan')
+            )
+        return super().transform(results)

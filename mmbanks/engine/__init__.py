@@ -1,0 +1,1 @@
+"""The runner, hooks and wrappers that the host lacks."""

@@ -1,0 +1,1 @@
+"""Prediction, pseudo-labels and export."""

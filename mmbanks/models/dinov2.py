@@ -1,0 +1,105 @@
+"""mmpretrain's ViT, changed only as far as DINOv2 needs."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from mmpretrain.models import VisionTransformer
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+
+from mmbanks.core.errors import InputError, check_choice
+from mmbanks.models.attention import attention
+from mmbanks.models.precision import HasPrecision
+from mmbanks.weights.encoders import load_dinov2
+
+PATCH = 14
+ARCHS = {
+    name: dict(
+        embed_dims=width, num_layers=depth, num_heads=width // 64, feedforward_channels=4 * width
+    )
+    for name, width, depth in (('small', 384, 12), ('base', 768, 12), ('large', 1024, 24))
+}
+
+
+class DINOv2(HasPrecision, VisionTransformer):
+    """Gives normalised (N, C, H / 14, W / 14) maps of four blocks.
+
+    Args:
+        arch: 'small', 'base', 'large', or a dict as mmpretrain takes it.
+        weights: A hub id, folder or file that `init_weights` loads; None starts at random.
+        out_indices: The blocks to tap, counted from 0.
+        frozen_stages: Freeze the embeddings and this many blocks; 12 is all of ViT-S or ViT-B.
+        with_cp: Recompute each block in the backward pass, to save memory.
+    """
+
+    MULTIPLE = PATCH
+
+    def __init__(
+        self,
+        arch: str | dict[str, int],
+        weights: str | None,
+        out_indices: Sequence[int] = (2, 5, 8, 11),
+        frozen_stages: int = -1,
+        drop_path_rate: float = 0.0,
+        with_cp: bool = False,
+    ) -> None:
+        if isinstance(arch, str):
+            check_choice('arch', arch, ARCHS)
+            arch = ARCHS[arch]
+        super().__init__(
+            arch=arch,
+            img_size=518,
+            patch_size=PATCH,
+            patch_cfg=dict(padding=0),
+            out_type='featmap',
+            out_indices=list(out_indices),
+            layer_scale_init_value=1.0,
+            frozen_stages=frozen_stages,
+            drop_path_rate=drop_path_rate,
+        )
+        self.weights = weights
+        self.with_cp = with_cp
+        for layer in self.layers:
+            layer.attn.scaled_dot_product_attention = attention
+
+    def init_weights(self) -> None:
+        if self.weights is None:
+            super().init_weights()
+        else:
+            load_dinov2(self, self.weights)
+        self._is_init = True
+
+    def train(self, mode: bool = True) -> 'DINOv2':
+        super().train(mode)
+        if self.frozen_stages > 0:
+            self._freeze_stages()
+        return self
+
+    def forward(self, x: Tensor) -> tuple[Tensor, ...]:
+        height, width = x.shape[2:]
+        if height % PATCH or width % PATCH:
+            raise InputError(
+                f'DINOv2 takes sides that are multiples of {PATCH}, not {height}x{width}. '
+                f'Put ResizeForNetwork(multiple={PATCH}) in the pipeline, or change the crop size.'
+            )
+        grid = height // PATCH, width // PATCH
+        maps = []
+        with self.autocast(x):
+            patches = self.patch_embed.projection(x).flatten(2).transpose(1, 2)
+            tokens = torch.cat([self.cls_token.expand(x.shape[0], -1, -1), patches], dim=1)
+            tokens = tokens + self._positions(grid)
+            for index, layer in enumerate(self.layers):
+                if self.with_cp and tokens.requires_grad:
+                    tokens = checkpoint(layer, tokens, use_reentrant=False)
+                else:
+                    tokens = layer(tokens)
+                if index in self.out_indices:
+                    maps.append(self.ln1(tokens[:, 1:]).unflatten(1, grid).permute(0, 3, 1, 2))
+        return tuple(maps)
+
+    def _positions(self, grid: tuple[int, int]) -> Tensor:
+        """(1, 1 + h * w, C). Always resizes, so that an export keeps its sizes dynamic."""
+        stored = self.pos_embed[:, 1:].unflatten(1, self.patch_resolution).permute(0, 3, 1, 2)
+        resized = F.interpolate(stored, grid, mode='bicubic', align_corners=False)
+        return torch.cat([self.pos_embed[:, :1], resized.flatten(2).transpose(1, 2)], dim=1)

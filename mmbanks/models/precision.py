@@ -1,0 +1,65 @@
+"""Precision as a setting of the model, so that it holds in training, validation and prediction."""
+
+import platform
+from contextlib import AbstractContextManager, nullcontext
+
+import torch
+from torch import Tensor, nn
+
+from mmbanks.core.errors import check_choice
+
+PRECISIONS = ('auto', 'float32', 'bfloat16')
+
+
+def _cpu_has_bfloat16() -> bool:
+    if platform.machine() not in ('x86_64', 'AMD64'):
+        return False
+    # The public oneDNN query is also true of CPUs that only emulate bfloat16, slowly.
+    return getattr(torch.cpu, '_is_avx512_bf16_supported', bool)()
+
+
+CPU_HAS_BFLOAT16 = _cpu_has_bfloat16()
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == 'cuda':
+        return torch.cuda.get_device_properties(device).major >= 8
+    return device.type == 'cpu' and CPU_HAS_BFLOAT16
+
+
+def full_precision(x: Tensor) -> AbstractContextManager:
+    """Turn autocast off on the device of `x`."""
+    if x.device.type not in ('cpu', 'cuda'):
+        return nullcontext()
+    return torch.autocast(x.device.type, enabled=False)
+
+
+def at_least_float32(x: Tensor) -> Tensor:
+    return x.to(torch.promote_types(x.dtype, torch.float32))
+
+
+class HasPrecision:
+    """Mixin for a module that chooses its own arithmetic.
+
+    'auto' follows a surrounding autocast, and otherwise takes bfloat16 where the hardware has
+    instructions for it.
+    """
+
+    precision = 'auto'
+
+    def autocast(self, x: Tensor) -> AbstractContextManager:
+        if self.precision == 'float32':
+            return full_precision(x)
+        if self.precision == 'auto':
+            in_cuda_autocast = x.is_cuda and torch.is_autocast_enabled()
+            if in_cuda_autocast or not has_fast_bfloat16(x.device):
+                return nullcontext()
+        return torch.autocast(x.device.type, torch.bfloat16)
+
+
+def set_precision(model: nn.Module, precision: str) -> None:
+    """Set the precision of every mmbanks part of `model`."""
+    check_choice('precision', precision, PRECISIONS)
+    for module in model.modules():
+        if isinstance(module, HasPrecision):
+            module.precision = precision

@@ -1,0 +1,94 @@
+"""All that differs between depth and segmentation: output layers, label and loss."""
+
+from collections.abc import Sequence
+
+import torch
+from mmseg.models.decode_heads.decode_head import BaseDecodeHead
+from mmseg.structures import SegDataSample
+from torch import Tensor, nn
+
+from mmbanks.core.errors import InputError, check_choice
+from mmbanks.core.kinds import METRES
+from mmbanks.models.resampling import resize
+
+ACTIVATIONS = {'exp': torch.exp, 'relu': torch.relu}
+
+
+class ClassTask(nn.Module):
+    """Logits straight from the decoder's features, with the host's labels and losses."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.head_options = dict(channels=channels)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features
+
+    def activate(self, logits: Tensor) -> Tensor:
+        return logits
+
+    def loss(
+        self, head: BaseDecodeHead, logits: Tensor, samples: Sequence[SegDataSample]
+    ) -> dict[str, Tensor]:
+        return BaseDecodeHead.loss_by_feat(head, logits, samples)
+
+
+class DepthTask(nn.Module):
+    """Depth Anything's output layers, and losses on labels whose invalid pixels are NaN."""
+
+    HIDDEN = 32
+
+    def __init__(
+        self, channels: int, kind: str, activation: str, stride: float, align_corners: bool
+    ) -> None:
+        super().__init__()
+        check_choice('activation', activation, ACTIVATIONS)
+        self.kind = kind
+        self.activation = activation
+        self.zoom = (stride / 2).as_integer_ratio()  # whole numbers keep exported sizes exact
+        self.align_corners = align_corners
+        self.conv1 = nn.Conv2d(channels, channels // 2, 3, padding=1)
+        self.conv2 = nn.Conv2d(channels // 2, self.HIDDEN, 3, padding=1)
+        self.head_options = dict(
+            channels=self.HIDDEN,
+            num_classes=1,
+            threshold=0.0,
+            dropout_ratio=0.0,
+            loss_decode=dict(type='MaskedL1Loss'),
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        """(N, C, h, w) to (N, HIDDEN, H, W) at the image's size."""
+        size = [side * self.zoom[0] // self.zoom[1] for side in features.shape[2:]]
+        return self.conv2(resize(self.conv1(features), size, self.align_corners)).relu_()
+
+    def activate(self, logits: Tensor) -> Tensor:
+        return ACTIVATIONS[self.activation](logits)
+
+    def loss(
+        self, head: BaseDecodeHead, depth: Tensor, samples: Sequence[SegDataSample]
+    ) -> dict[str, Tensor]:
+        for sample in samples:
+            self._check_label(sample)
+        target = torch.stack([sample.gt_depth_map.data for sample in samples])
+        depth = resize(depth, target.shape[2:], self.align_corners)
+        terms = head.loss_decode
+        losses: dict[str, Tensor] = {}
+        for term in terms if isinstance(terms, nn.ModuleList) else [terms]:
+            losses[term.loss_name] = term(depth, target) + losses.get(term.loss_name, 0)
+        return losses
+
+    def _check_label(self, sample: SegDataSample) -> None:
+        found = sample.get('depth_kind')
+        if found is None:
+            raise InputError('A depth head needs LoadDepth and PackInputs in the pipeline.')
+        if found != self.kind:
+            fix = (
+                "set output='relative_inverse_depth' on the head"
+                if self.kind == METRES
+                else 'add ToRelativeInverseDepth to the pipeline'
+            )
+            raise InputError(
+                f'The head predicts {self.kind}, but {sample.get("img_path")} is labelled in '
+                f'{found}: {fix}.'
+            )

@@ -1,0 +1,1 @@
+"""Reading and writing weights. Nothing in a weights file is ever executed."""

@@ -1,0 +1,77 @@
+"""From a config to a model's description, and from a description back to a model."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from mmengine import Config
+from mmengine.model import revert_sync_batchnorm
+from mmengine.registry import DefaultScope
+from mmseg.registry import MODELS
+from torch import nn
+
+from mmbanks.core.description import Description
+from mmbanks.core.errors import InputError, reading
+from mmbanks.core.files import StrPath
+from mmbanks.models.backbones import import_mmpretrain
+
+_TRAINING_ONLY = {'auxiliary_head', 'train_cfg', 'init_cfg', 'pretrained', 'loss_decode', 'sampler'}
+
+# A config's `type` can name any importable function, so a stored one may use only these.
+BUILDABLE = {
+    'EncoderDecoder', 'DepthEncoderDecoder', 'JointEncoderDecoder',
+    'SegDataPreProcessor', 'DepthDataPreProcessor', 'BankNeck', 'BankRefineHead',
+    'DINOv2', 'RepViT', 'ResNet', 'ResNetV1c', 'ResNetV1d', 'ResNeXt', 'SwinTransformer',
+    'MixVisionTransformer', 'MSCAN', 'MobileNetV2', 'mmpretrain.ConvNeXt',
+    'BN', 'SyncBN', 'GN', 'LN', 'LN2d', 'ReLU', 'ReLU6', 'GELU',
+}  # fmt: skip
+
+
+def _without_training(config: Any) -> Any:
+    if not isinstance(config, dict):
+        return config
+    return {k: _without_training(v) for k, v in config.items() if k not in _TRAINING_ONLY}
+
+
+def _dicts(value: Any) -> Iterator[dict]:
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _dicts(part)
+
+
+def describe(cfg: Config, model: nn.Module, metainfo: dict[str, Any]) -> Description:
+    """`metainfo` is the dataset's, and names the classes."""
+    loader = cfg.get('test_dataloader') or cfg.get('val_dataloader')
+    resize = next((d for d in _dicts(loader) if d.get('type') == 'ResizeForNetwork'), None)
+    has_classes = getattr(model.decode_head, 'output', 'classes') == 'classes'
+    network = {'data_preprocessor': cfg.get('data_preprocessor'), **cfg.model}
+    return Description(
+        model=json.loads(json.dumps(_without_training(network), default=str)),
+        size=resize['size'] if resize else None,
+        multiple=resize.get('multiple', 14) if resize else getattr(model.backbone, 'MULTIPLE', 32),
+        depth_kind=getattr(model, 'depth_kind', None),
+        classes=list(metainfo.get('classes', ())) if has_classes else None,
+        palette=metainfo.get('palette') if has_classes else None,
+    )
+
+
+def build_described(description: Description, source: StrPath) -> nn.Module:
+    """The network with untrained weights. Builds nothing outside `BUILDABLE`, and reads no file."""
+    import mmbanks.plugin  # noqa: F401
+
+    with reading(source, "the model's description"):
+        config = _without_training(description.model)
+        for part in _dicts(config):
+            named = part.get('_scope_') or part.get('type', 'ReLU')
+            if '_scope_' in part or named not in BUILDABLE:
+                raise InputError(
+                    f'{source} describes a part, {named!r}, that mmbanks does not build from a '
+                    'weights file, since that could run code. Use the model with its config: '
+                    'mmbanks test CONFIG CHECKPOINT.'
+                )
+            if named.startswith('mmpretrain.'):
+                import_mmpretrain()
+        with DefaultScope.overwrite_default_scope('mmseg'):
+            return revert_sync_batchnorm(MODELS.build(Config(dict(model=config)).model))
