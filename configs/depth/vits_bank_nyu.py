@@ -1,4 +1,3 @@
-# The paper's recipe: L1, a learning rate of 5e-5, 518 pixels, all weights trained.
 _base_ = [
     '../_base_/models/vits.py',
     '../_base_/datasets/nyu.py',

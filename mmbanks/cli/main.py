@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 
 from mmbanks import __version__
-from mmbanks.cli import test, train
+from mmbanks.cli import check, configs, export, footprint, label, predict, test, train
 from mmbanks.core.errors import InputError
 
-COMMANDS = (train, test)
+COMMANDS = (predict, train, test, check, label, export, footprint, configs)
 
 
 def build_parser() -> argparse.ArgumentParser:

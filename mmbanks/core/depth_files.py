@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import cv2
 import numpy as np
 from PIL import Image, PngImagePlugin
 
@@ -19,17 +20,12 @@ _PNG_TOP = 65535
 
 def _read_image(path: StrPath) -> np.ndarray:
     with open_image(path) as image:
-        if image.mode == 'P' or (image.mode == 'RGB' and image.format == 'JPEG'):
-            return np.asarray(image.convert('RGB'))
-        values = np.asarray(image)
-        multichannel_png = values.ndim == 3 and image.format == 'PNG'
-    # Pillow keeps only the high byte of a 16-bit colour PNG.
-    return _read_with_opencv(path) if multichannel_png else values
+        if len(image.getbands()) == 1:
+            return np.asarray(image.convert('RGB') if image.mode == 'P' else image)
+    return _read_with_opencv(path)  # Pillow keeps only the high byte of 16-bit colour
 
 
 def _read_with_opencv(path: StrPath) -> np.ndarray:
-    import cv2
-
     values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if values is None:
         raise ValueError('the file is damaged')
@@ -97,7 +93,7 @@ def read_depth_file(path: StrPath) -> np.ndarray:
         raise InputError(f'{path}: depth must be one of {", ".join(DEPTH_SUFFIXES)}.')
     with reading(path, 'depth'), np.errstate(over='ignore', invalid='ignore'):
         values = np.array(reader(path), dtype=np.float32)
-    if values.ndim == 3 and values.shape[0] == 1:
+    if values.ndim == 3 and values.shape[0] == 1 and values.shape[2] > 4:
         values = values[0]
     if values.ndim == 3 and values.shape[2] <= 4:
         colours = range(1, 3 if values.shape[2] >= 3 else 1)

@@ -24,3 +24,9 @@ def reading(path: str | PathLike[str], what: str) -> Iterator[None]:
     except Exception as error:
         cause = getattr(error, 'strerror', None) or str(error).strip().partition('\n')[0]
         raise InputError(f'{path}: cannot read {what}: {cause or type(error).__name__}') from error
+
+
+def raise_failures(failures: list[str]) -> None:
+    """Name the files that a job had to pass over, once it has done the others."""
+    if failures:
+        raise InputError('\n  '.join([f'{len(failures)} file(s) could not be used:', *failures]))

@@ -1,7 +1,5 @@
 """The one reader of photos."""
 
-import warnings
-
 import numpy as np
 from PIL import Image, ImageOps
 
@@ -24,9 +22,10 @@ def check_pixel_count(source: StrPath, count: int) -> None:
 
 def open_image(path: StrPath) -> Image.Image:
     """Open an image without decoding it, refusing one that is too large."""
-    with warnings.catch_warnings():
-        warnings.simplefilter('ignore', Image.DecompressionBombWarning)
+    try:
         image = Image.open(path, formats=_FORMATS)
+    except Image.DecompressionBombError as error:
+        raise InputError(f'{path} is too large; the limit is {MAX_PIXELS:,} pixels.') from error
     try:
         check_pixel_count(path, image.width * image.height)
     except InputError:

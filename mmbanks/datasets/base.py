@@ -150,11 +150,18 @@ def scene_groups(names: Sequence[str]) -> list[str]:
 
 
 def hold_out(items: list[Item], split: str, groups: Sequence[str] | None = None) -> list[Item]:
-    """Every tenth scene for 'val', the others for 'train'; any other split keeps all items."""
+    """Whole scenes up to a tenth of the items for 'val', the rest for 'train', else all items."""
     if split not in ('train', 'val'):
         return items
     groups = groups or scene_groups([item['sample_name'] for item in items])
-    scenes = sorted(set(groups))
-    held = set(scenes[HOLD_OUT_EVERY - 1 :: HOLD_OUT_EVERY] or scenes[1:][-1:])
+    sizes = Counter(groups)
+    held, seen, taken = set(), 0, 0
+    for scene in sorted(sizes):
+        seen += sizes[scene]
+        if (taken + sizes[scene]) * HOLD_OUT_EVERY <= seen:
+            held.add(scene)
+            taken += sizes[scene]
+    if not held and len(sizes) > 1:
+        held.add(min(sizes, key=sizes.__getitem__))
     pairs = zip(items, groups, strict=True)
     return [item for item, group in pairs if (group in held) == (split == 'val')]

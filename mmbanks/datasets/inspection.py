@@ -65,7 +65,7 @@ def load_unchanged(dataset: DenseDataset, index: int) -> Results:
 
 
 def spread_indices(length: int, count: int) -> Iterable[int]:
-    return np.unique(np.linspace(0, length - 1, count).astype(int)).tolist()
+    return np.unique(np.linspace(0, length - 1, min(count, length)).round().astype(int)).tolist()
 
 
 def spot_check(dataset: Any) -> None:

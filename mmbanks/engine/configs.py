@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from mmengine import Config
+from mmengine import Config, DefaultScope
+from mmseg.registry import MODELS
+from torch import nn
 
 import mmbanks.plugin  # noqa: F401
 from mmbanks.core.errors import InputError, reading
@@ -27,6 +29,12 @@ def read_config(
         _move_data(cfg, written_root, str(root))
     cfg.setdefault('work_dir', os.path.join('work_dirs', Path(path).stem))
     return cfg
+
+
+def build_model(cfg: Config) -> nn.Module:
+    """The config's model, before `init_weights`."""
+    with DefaultScope.overwrite_default_scope('mmseg'):
+        return MODELS.build(cfg.model)
 
 
 def _leaf_datasets(dataset: dict) -> Iterator[dict]:
@@ -59,7 +67,7 @@ def use_amp(cfg: Config) -> None:
 
 
 def use_tta(cfg: Config) -> None:
-    if 'tta_pipeline' not in cfg or 'tta_model' not in cfg:
+    if not (cfg.get('tta_pipeline') and cfg.get('tta_model')):
         raise InputError('--tta needs tta_model and tta_pipeline, which segmentation configs have.')
     cfg.test_dataloader.dataset.pipeline = cfg.tta_pipeline
     cfg.model = dict(cfg.tta_model, module=cfg.model)

@@ -1,6 +1,7 @@
 """MMEngine's Runner, with checkpoints that are safe to write, read and resume."""
 
 import os
+import pickle
 import re
 import warnings
 from collections.abc import Iterator
@@ -27,7 +28,7 @@ from mmbanks.models.guided_sampler import GuidedSampler
 from mmbanks.models.precision import set_precision
 from mmbanks.weights.checkpoints import load_into, read_checkpoint, write_checkpoint
 from mmbanks.weights.describing import describe
-from mmbanks.weights.reading import first_non_finite
+from mmbanks.weights.reading import REFUSAL, first_non_finite
 
 _STEP_NAME = re.compile(r'(?:iter|epoch)_(\d+)\.pth')
 
@@ -40,12 +41,14 @@ def step_checkpoints(folder: str) -> list[Path]:
 
 @contextmanager
 def _weights_only() -> Iterator[None]:
-    """Hold the host's own loading, as of a stock backbone's `init_cfg`, to tensors and plain data."""
+    """Hold the host's own loading, as for an `init_cfg`, to tensors and plain data."""
     before = os.environ.copy()
     names = 'TORCH_FORCE_WEIGHTS_ONLY_LOAD', 'TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD'
     os.environ.update(zip(names, '10', strict=True))
     try:
         yield
+    except pickle.UnpicklingError as error:
+        raise InputError(f'The checkpoint of an init_cfg {REFUSAL}') from error
     finally:
         for name in names:
             del os.environ[name]

@@ -10,6 +10,7 @@ from PIL import Image
 
 from mmbanks.core.depth_files import write_png16
 from mmbanks.core.files import atomic_path, write_json
+from mmbanks.core.kinds import CLASSES
 from mmbanks.core.pictures import class_picture, depth_picture
 from mmbanks.inference.point_cloud import Camera, point_cloud
 from mmbanks.inference.prediction import Prediction
@@ -18,7 +19,6 @@ VERSION = 1
 DEPTH_FORMATS = {'color': '.depth.jpg', 'npy': '.depth.npy', 'png16': '.depth16.png', 'ply': '.ply'}
 CLASS_FORMATS = {'mask': '.mask.png', 'overlay': '.overlay.jpg'}
 SUFFIXES = {**DEPTH_FORMATS, **CLASS_FORMATS}
-RECORD_SUFFIX = '.json'
 
 
 def write_picture(path: Path, picture: np.ndarray) -> None:
@@ -27,12 +27,9 @@ def write_picture(path: Path, picture: np.ndarray) -> None:
         encoded.tofile(partial)
 
 
-def write_record(stem: Path, prediction: Prediction) -> None:
-    """Says what the files beside it mean."""
-    record: dict[str, Any] = dict(format_version=VERSION, kind=prediction.kind)
-    if prediction.labels is not None:
-        record['classes'] = list(prediction.classes)
-    write_json(f'{stem}{RECORD_SUFFIX}', record)
+def _write_record(beside: Path, **record: Any) -> None:
+    """Says what a bare array or mask means."""
+    write_json(beside.with_suffix('.json'), dict(format_version=VERSION, **record))
 
 
 def _write_mask(path: Path, labels: np.ndarray, palette: Any) -> None:
@@ -52,11 +49,12 @@ def save_prediction(
 ) -> None:
     """Write `stem` plus each format's suffix. 'overlay' needs the photo; 'ply' a camera too."""
     paths = {name: Path(f'{stem}{SUFFIXES[name]}') for name in formats}
-    write_record(stem, prediction)
     if (depth := prediction.depth) is not None:
         if 'color' in paths:
             write_picture(paths['color'], depth_picture(depth, prediction.kind))
         if 'npy' in paths:
+            paths['npy'].unlink(missing_ok=True)  # never an old array beside a new record
+            _write_record(paths['npy'], kind=prediction.kind)
             with atomic_path(paths['npy']) as partial:
                 np.save(partial, depth)
         if 'png16' in paths:
@@ -67,6 +65,7 @@ def save_prediction(
                 partial.write_bytes(point_cloud(depth, photo, camera))
     if (labels := prediction.labels) is not None:
         if 'mask' in paths:
+            _write_record(paths['mask'], kind=CLASSES, classes=list(prediction.classes))
             _write_mask(paths['mask'], labels, prediction.palette)
         if 'overlay' in paths:
             assert photo is not None

@@ -63,3 +63,13 @@ def set_precision(model: nn.Module, precision: str) -> None:
     for module in model.modules():
         if isinstance(module, HasPrecision):
             module.precision = precision
+
+
+def cast_weights_once(model: nn.Module, device: torch.device) -> None:
+    """For inference only: store as bfloat16 the weights that autocast would cast at every call."""
+    for part in model.modules():
+        precision = part.precision if isinstance(part, HasPrecision) else 'float32'
+        if precision == 'bfloat16' or (precision == 'auto' and has_fast_bfloat16(device)):
+            for name, layer in part.named_modules():
+                if isinstance(layer, nn.Linear | nn.Conv2d) and name != 'conv_seg':
+                    layer.bfloat16()

@@ -1,7 +1,6 @@
 """Our stored models: training checkpoints (.pth) and published models (.safetensors)."""
 
 import io
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -86,8 +85,6 @@ def load_model(source: StrPath) -> tuple[nn.Module, Description]:
 
 def publish(source: StrPath, path: StrPath) -> None:
     """Write float16 weights without optimiser state, and without an untouched DINOv2 encoder."""
-    if Path(path).suffix != '.safetensors':
-        raise InputError(f'{path}: a published model must end in .safetensors.')
     model, description = load_model(source)
     state = model.state_dict()
     header = dict(format_version=str(FORMAT_VERSION), description=description.to_json())

@@ -1,6 +1,5 @@
 """Loads Depth Anything V2 checkpoints, in the original and the transformers format."""
 
-import json
 import os
 import re
 
@@ -11,7 +10,7 @@ from mmbanks.core.errors import InputError, reading
 from mmbanks.core.files import StrPath
 from mmbanks.core.kinds import RELATIVE
 from mmbanks.weights.encoders import convert_dinov2
-from mmbanks.weights.reading import State, is_hub_id, load_strictly, locate, rename
+from mmbanks.weights.reading import State, load_strictly, published_settings, rename
 
 _BLOCKS = 'decode_head.decoder.blocks.'
 _DECODER_NAMES = {
@@ -77,25 +76,13 @@ def load(model: nn.Module, state: State, source: StrPath) -> None:
     load_strictly(model, banks | convert(state), source)
 
 
-def _published_settings(source: StrPath) -> dict:
-    """The config.json of a model in the transformers format, where one lies beside the weights."""
-    if is_hub_id(source):
-        path = locate(source, 'config.json') if os.fspath(source).endswith('-hf') else None
-    else:
-        path = locate(source).with_name('config.json')
-    if path is None or not path.is_file():
-        return {}
-    with reading(path, 'the config'):
-        return dict(json.loads(path.read_bytes()))
-
-
 def describe(state: State, source: StrPath) -> Description:
     """The baseline model that holds these weights; its sizes are read from their shapes."""
     if not recognises(state):
         raise InputError(
             f"{source} is neither an mmbanks model nor Depth Anything's, so its network is unknown."
         )
-    settings = _published_settings(source)
+    settings = published_settings(source)
     # The metric variants have the same weights by name, and a sigmoid for an output.
     if (
         settings.get('depth_estimation_type') == 'metric'

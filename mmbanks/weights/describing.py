@@ -14,6 +14,7 @@ from mmbanks.core.description import Description
 from mmbanks.core.errors import InputError, reading
 from mmbanks.core.files import StrPath
 from mmbanks.models.backbones import import_mmpretrain
+from mmbanks.weights.reading import is_hub_id
 
 _TRAINING_ONLY = {'auxiliary_head', 'train_cfg', 'init_cfg', 'pretrained', 'loss_decode', 'sampler'}
 
@@ -47,6 +48,10 @@ def describe(cfg: Config, model: nn.Module, metainfo: dict[str, Any]) -> Descrip
     resize = next((d for d in _dicts(loader) if d.get('type') == 'ResizeForNetwork'), None)
     has_classes = getattr(model.decode_head, 'output', 'classes') == 'classes'
     network = {'data_preprocessor': cfg.get('data_preprocessor'), **cfg.model}
+    if not is_hub_id(network['backbone'].get('weights') or ''):
+        network['backbone'] = {  # a local path means nothing elsewhere, and may be private
+            key: None if key == 'weights' else value for key, value in network['backbone'].items()
+        }
     return Description(
         model=json.loads(json.dumps(_without_training(network), default=str)),
         size=resize['size'] if resize else None,

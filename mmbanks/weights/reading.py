@@ -1,5 +1,6 @@
 """Finds and reads weights files, and loads them strictly."""
 
+import json
 import os
 import pickle
 import re
@@ -17,6 +18,10 @@ from mmbanks.core.files import StrPath
 
 State = dict[str, Tensor]
 
+REFUSAL = (
+    'is damaged or holds more than tensors and plain data. It was not loaded, since that could '
+    'run code. Ask its source for safetensors or a plain state dict.'
+)
 _HUB_ID = re.compile(r'\w[\w.-]*/[\w.-]+')
 _SUFFIXES = ('.pth', '.pt', '.bin', '.ckpt', '.safetensors', '.onnx')
 _ORIGINAL_FILES = {
@@ -56,6 +61,23 @@ def _download(repo: str, filename: str) -> Path:
         ) from error
 
 
+def published_settings(source: StrPath) -> dict[str, Any]:
+    """The config.json that the transformers format keeps beside its weights; else empty."""
+    if os.fspath(source) in _ORIGINAL_FILES:
+        return {}
+    if is_hub_id(source):
+        try:
+            path = _download(os.fspath(source), 'config.json')
+        except InputError:  # a published model of ours has none; fetching its weights will tell
+            return {}
+    else:
+        path = Path(source if os.path.isdir(source) else os.path.dirname(source), 'config.json')
+    if not path.is_file():
+        return {}
+    with reading(path, 'the config'):
+        return dict(json.loads(path.read_bytes()))
+
+
 def read_weights(path: StrPath) -> dict[str, Any]:
     """A torch file's dict; for safetensors, its metadata beside the tensors as `state_dict`."""
     with reading(path, 'the weights'):
@@ -66,10 +88,7 @@ def read_weights(path: StrPath) -> dict[str, Any]:
         try:
             content = torch.load(path, map_location='cpu', weights_only=True)
         except pickle.UnpicklingError as error:
-            raise InputError(
-                f'{path} is damaged or holds more than tensors and plain data. It was not loaded, '
-                'since that could run code. Ask its source for safetensors or a plain state dict.'
-            ) from error
+            raise InputError(f'{path} {REFUSAL}') from error
         content = dict(content)
         content = content if 'state_dict' in content else {'state_dict': content}
         if not all(

@@ -1,0 +1,30 @@
+"""The models that are timed. Their decoders' weights are random, which does not change the time."""
+
+from pathlib import Path
+from typing import Any
+
+from harness import ROOT
+
+
+def config_path(decoder: str) -> str:
+    return str(ROOT / 'configs' / 'depth' / f'vits_{decoder}_nyu.py')
+
+
+def peer_model() -> Any:
+    """Depth Anything's ViT-S form, as transformers builds it by default."""
+    from transformers import DepthAnythingConfig, DepthAnythingForDepthEstimation
+
+    return DepthAnythingForDepthEstimation(DepthAnythingConfig())
+
+
+def save_untrained(decoder: str, path: Path) -> Path:
+    """A checkpoint of vits_DECODER_nyu.py with the real encoder."""
+    from mmbanks.engine.configs import build_model, read_config
+    from mmbanks.weights.checkpoints import write_checkpoint
+    from mmbanks.weights.describing import describe
+
+    cfg = read_config(config_path(decoder))
+    model = build_model(cfg)
+    model.backbone.init_weights()
+    write_checkpoint(path, describe(cfg, model, {}), dict(state_dict=model.state_dict()))
+    return path

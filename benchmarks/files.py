@@ -1,0 +1,88 @@
+"""File to file, from a cold start: `mmbanks predict` against transformers' pipeline."""
+
+import argparse
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+from contenders import peer_model
+from harness import ROOT, print_table
+from transformers import DPTImageProcessor
+
+from mmbanks.core import zoo
+from mmbanks.datasets.scenes import render_scene
+from mmbanks.inference.export import export
+
+
+def write_inputs(folder: Path) -> dict[str, Path]:
+    scene = render_scene(0, 480, 640)[0]
+    (folder / 'photos').mkdir()
+    video = cv2.VideoWriter(
+        str(folder / 'clip.mp4'), cv2.VideoWriter.fourcc(*'mp4v'), 25, (640, 480)
+    )
+    for index in range(100):
+        frame = np.roll(scene, 6 * index, axis=1)
+        cv2.imwrite(str(folder / 'photos' / f'{index}.jpg'), frame)
+        if index < 50:
+            video.write(frame)
+    video.release()
+    cv2.imwrite(str(folder / 'large.jpg'), cv2.resize(scene, (5656, 4242)))
+    return {
+        'One photo': folder / 'photos' / '0.jpg',
+        '100 photos': folder / 'photos',
+        '24 megapixels': folder / 'large.jpg',
+        'Video, 50 frames': folder / 'clip.mp4',
+    }
+
+
+def save_peer(folder: Path, size: int) -> Path:
+    """With these settings, a 4:3 photo reaches the network at the same size as ours."""
+    peer_model().save_pretrained(folder)
+    sides = dict(height=size, width=round(size * 4 / 3 / 14) * 14)
+    DPTImageProcessor(size=sides, keep_aspect_ratio=False, ensure_multiple_of=14).save_pretrained(
+        folder
+    )
+    return folder
+
+
+def seconds(command: list[object], out: Path) -> float:
+    shutil.rmtree(out, ignore_errors=True)
+    start = time.perf_counter()
+    subprocess.run([sys.executable, *map(str, command), out], check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('--size', type=int, default=252, help="short side of the network's input")
+    parser.add_argument('--rounds', type=int, default=3)
+    parser.add_argument('--only', help='one row, by its name')
+    args = parser.parse_args()
+    rows = []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        peer = [ROOT / 'benchmarks' / 'peer_pipeline.py', save_peer(folder / 'peer', args.size)]
+        export(zoo.DEFAULT, folder / 'ours.onnx')
+        for title, source in write_inputs(folder).items():
+            if args.only not in (None, title):
+                continue
+            ours = ['-m', 'mmbanks', 'predict', source, '--size', args.size]
+            commands = (
+                [*peer, source],
+                [*ours, '-o'],
+                [*ours, '--model', folder / 'ours.onnx', '-o'],
+            )
+            runs = [[seconds(c, folder / 'out') for c in commands] for _ in range(args.rounds)]
+            slow, *fast = map(statistics.median, zip(*runs, strict=True))
+            rows.append([title, f'{slow:.1f}', *(f'{t:.1f} ({slow / t:.1f}x)' for t in fast)])
+    print_table([f'Seconds at size {args.size}', 'Peer', 'Ours', 'Ours on OpenVINO'], rows)
+
+
+if __name__ == '__main__':
+    main()

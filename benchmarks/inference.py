@@ -1,0 +1,72 @@
+"""Inference of the banked ViT-S against our baseline and transformers' Depth Anything."""
+
+import argparse
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from contenders import peer_model, save_untrained
+from harness import Turn, parse_shape, print_table, race
+
+
+def peer(shape: tuple[int, ...], dtype_name: str, turn: Turn) -> None:
+    import torch
+
+    place = dict(
+        device='cuda' if torch.cuda.is_available() else 'cpu', dtype=getattr(torch, dtype_name)
+    )
+    model = peer_model().eval().to(**place)
+    images = torch.randn(shape[0], 3, *shape[1:])
+    with torch.inference_mode():
+        while True:
+            turn()
+            model(images.to(**place)).predicted_depth.cpu()
+
+
+def ours(shape: tuple[int, ...], path: Path, as_command: bool, turn: Turn) -> None:
+    import mmbanks
+    from mmbanks.core.allocator import keep_freed_memory
+
+    runtime = mmbanks.load(path).runtime
+    if as_command:
+        keep_freed_memory()
+    photos = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+    while True:
+        turn()
+        runtime(photos)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    shapes = ['1x224x224', '8x224x224', '1x518x518', '2x392x700', '1x1036x1036']
+    parser.add_argument('shapes', nargs='*', default=shapes, metavar='NxHxW')
+    parser.add_argument('--rounds', type=int, default=9)
+    args = parser.parse_args()
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        dpt, bank = (save_untrained(name, Path(folder, f'{name}.pth')) for name in ('dpt', 'bank'))
+        for text in args.shapes:
+            shape = parse_shape(text)
+            contenders = {
+                'Peer': partial(peer, shape, 'float32'),
+                'Peer, bf16': partial(peer, shape, 'bfloat16'),
+                'Baseline': partial(ours, shape, dpt, True),
+                'Banked': partial(ours, shape, bank, True),
+                'Banked, default allocator': partial(ours, shape, bank, False),
+            }
+            timings = race(contenders, args.rounds)
+            rows.append(
+                [text, *(f'{t.milliseconds:.0f} ({t.peak_mb:.0f})' for t in timings.values())]
+            )
+            full, half, plain, banked, _ = (t.milliseconds for t in timings.values())
+            rows[-1] += [
+                f'{full / banked:.2f}x',
+                f'{half / banked:.2f}x',
+                f'{banked / plain - 1:+.1%}',
+            ]
+    print_table(['ms (peak MB)', *contenders, 'vs peer', 'vs bf16', 'Banks add'], rows)
+
+
+if __name__ == '__main__':
+    main()

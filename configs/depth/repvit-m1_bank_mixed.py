@@ -1,0 +1,9 @@
+_base_ = [
+    '../_base_/models/repvit-m1.py',
+    '../_base_/datasets/mixed.py',
+    '../_base_/schedules/paper_500k.py',
+    '../_base_/default_runtime.py',
+]
+model = dict(
+    decode_head=dict(output='relative_inverse_depth', loss_decode=dict(type='MaskedL1Loss'))
+)

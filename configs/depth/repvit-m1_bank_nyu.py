@@ -1,0 +1,7 @@
+_base_ = [
+    '../_base_/models/repvit-m1.py',
+    '../_base_/datasets/nyu.py',
+    '../_base_/schedules/paper.py',
+    '../_base_/default_runtime.py',
+]
+model = dict(decode_head=dict(output='metres', loss_decode=dict(type='MaskedL1Loss')))

@@ -1,0 +1,7 @@
+_base_ = [
+    '../_base_/models/vits.py',
+    '../_base_/datasets/hypersim.py',
+    '../_base_/schedules/paper_500k.py',
+    '../_base_/default_runtime.py',
+]
+model = dict(decode_head=dict(output='metres', loss_decode=dict(type='MaskedL1Loss')))

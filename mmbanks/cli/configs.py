@@ -1,0 +1,26 @@
+"""Copy the configs that come with mmbanks into a folder, to run or to inherit from."""
+
+import argparse
+from pathlib import Path
+
+from mmbanks.core.errors import InputError
+from mmbanks.core.files import atomic_path, find_files
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('folder', type=Path, metavar='DIR')
+
+
+def run(args: argparse.Namespace) -> None:
+    package = Path(__file__).parent.parent
+    in_wheel, in_checkout = package / '.mim' / 'configs', package.parent / 'configs'
+    source = in_wheel if in_wheel.is_dir() else in_checkout
+    texts = {
+        args.folder / name: (source / name).read_bytes() for name in find_files(source, ['.py'])
+    }
+    if changed := [path for path in texts if path.exists() and path.read_bytes() != texts[path]]:
+        raise InputError(f'{changed[0]} exists and differs from ours. Choose another folder.')
+    for path, text in texts.items():
+        with atomic_path(path) as partial:
+            partial.write_bytes(text)
+    print(f'Copied {len(texts)} configs to {args.folder}')

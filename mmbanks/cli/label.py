@@ -1,0 +1,56 @@
+"""Write pseudo-labels (relative inverse depth) for photos. Run it again to resume."""
+
+import argparse
+import re
+
+from mmbanks.cli.options import add_model_options
+from mmbanks.core.kinds import DEPTH_KINDS
+
+
+def _shard(text: str) -> slice:
+    match = re.fullmatch(r'(\d+)/(\d+)', text)
+    if not match or int(match[1]) >= int(match[2]):
+        raise argparse.ArgumentTypeError(f'{text!r} is not I/N with I from 0 to N - 1')
+    return slice(int(match[1]), None, int(match[2]))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        'images', metavar='IMAGES', help='a folder, or a list with a photo on each line'
+    )
+    parser.add_argument('-o', '--out', required=True, metavar='DIR', help='the folder of labels')
+    parser.add_argument(
+        '--teacher',
+        default='depth-anything/Depth-Anything-V2-Small-hf',
+        metavar='ID_OR_PATH',
+        help='any transformers depth model, or a model of ours (default: %(default)s)',
+    )
+    parser.add_argument(
+        '--teacher-output', choices=DEPTH_KINDS, help="if the teacher's files do not say"
+    )
+    parser.add_argument(
+        '--shard',
+        type=_shard,
+        default='0/1',
+        metavar='I/N',
+        help='do only part I of N, counted from 0',
+    )
+    add_model_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from mmbanks.core.allocator import keep_freed_memory
+    from mmbanks.inference.label_job import check_folder, find_photos, label_all, teacher_record
+
+    files = dict(list(find_photos(args.images, args.out).items())[args.shard])
+    record = teacher_record(args.teacher, args.size)
+    check_folder(args.out, record)
+    from mmbanks.inference.teachers import load_teacher
+
+    teacher = load_teacher(
+        args.teacher, args.teacher_output, args.size, args.device, args.precision
+    )
+    teacher.batch_size = args.batch_size or teacher.batch_size
+    keep_freed_memory()
+    count = label_all(teacher, files, args.out, record)
+    print(f'Labelled {count} photo(s) in {args.out}; {len(files) - count} were done before.')

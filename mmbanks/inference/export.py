@@ -1,0 +1,89 @@
+"""Writes a model as one ONNX file, and proves it before keeping it."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+
+from mmbanks.core.errors import InputError
+from mmbanks.core.files import StrPath, atomic_path
+from mmbanks.core.imports import import_extra, quiet_imports
+from mmbanks.inference.onnx_runtimes import METADATA_KEY, OnnxRuntime
+from mmbanks.inference.torch_runtime import TorchRuntime
+
+OPSET = 18  # TensorRT is reported to run GridSample wrongly from opset 20 on
+TOLERANCE = 1e-3
+# (photos, rows, columns), with the sides in steps of the model's multiple.
+_TRACED = 2, 18, 24
+_CHECKED = (1, 21, 15), (3, 9, 13)
+
+
+@contextmanager
+def _quiet_exporter() -> Iterator[None]:
+    logging.disable(logging.WARNING)
+    try:
+        with quiet_imports():
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _test_photos(shape: tuple[int, int, int], multiple: int) -> np.ndarray:
+    count, rows, columns = shape
+    coarse = np.random.default_rng(0).integers(0, 256, (count, rows, columns, 3), np.uint8)
+    return np.stack([cv2.resize(photo, None, fx=multiple, fy=multiple) for photo in coarse])
+
+
+def export(source: StrPath, path: StrPath) -> float:
+    """Return the largest relative error against PyTorch. A file that fails the check is not kept."""
+    import_extra('onnxscript', 'export')
+    reference, traced = (TorchRuntime(source, 'cpu', 'float32') for _ in range(2))
+    description, network = traced.description, traced.network.eval()
+    if (description.model.get('test_cfg') or {}).get('mode') == 'slide':
+        raise InputError(f'{source} predicts by sliding windows, which an export cannot hold.')
+    if description.model['backbone']['type'] == 'RepViT':
+        from timm.utils import reparameterize_model
+
+        reparameterize_model(network.model.backbone.timm_model, inplace=True)
+    multiple = description.multiple
+    rows, columns = (multiple * torch.export.Dim(name) for name in ('rows', 'columns'))
+    with _quiet_exporter():
+        program = torch.onnx.export(
+            network,
+            (torch.from_numpy(_test_photos(_TRACED, multiple)),),
+            input_names=['photos'],
+            output_names=network.outputs,
+            dynamic_shapes=({0: torch.export.Dim('batch'), 1: rows, 2: columns},),
+            opset_version=OPSET,
+            dynamo=True,
+            verbose=False,
+        )
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # stack traces, with the paths of this machine
+    program.model.metadata_props[METADATA_KEY] = description.to_json()
+    with atomic_path(path) as partial:
+        program.save(partial, external_data=False)
+        error = _largest_error(partial, reference)
+        if not error <= TOLERANCE:
+            raise InputError(
+                f'The export of {source} differs from PyTorch by {error:.2g} (allowed: '
+                f'{TOLERANCE:g}), so {path} was not written.'
+            )
+    return error
+
+
+def _largest_error(path: Path, reference: TorchRuntime) -> float:
+    exported = OnnxRuntime(path)
+    errors = []
+    for shape in _CHECKED:
+        photos = _test_photos(shape, reference.description.multiple)
+        actual = exported(photos)
+        for name, expected in reference(photos).items():
+            if actual[name].shape != expected.shape:
+                return float('inf')
+            errors.append(np.abs(actual[name] - expected).max() / max(np.abs(expected).max(), 1e-9))
+    return float(np.max(errors))

@@ -1,0 +1,74 @@
+"""Runs a model over many photos in bounded memory, reading and writing beside it."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import groupby, islice
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from mmbanks.core.errors import InputError
+from mmbanks.core.photos import read_photo
+from mmbanks.core.progress import track
+from mmbanks.inference.prediction import Prediction
+
+T = TypeVar('T')
+R = TypeVar('R')
+
+_AHEAD = 2
+
+
+class BatchModel(Protocol):
+    kind: str
+    batch_size: int
+
+    def prepare(self, photo: np.ndarray) -> np.ndarray: ...
+
+    def predict(
+        self, prepared: Sequence[np.ndarray], shapes: Sequence[tuple[int, ...]]
+    ) -> list[Prediction]: ...
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` that works a few items ahead. `Executor.map` would take in all items at once."""
+    with ThreadPoolExecutor(_AHEAD) as pool:
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > _AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def predict_stream(
+    model: BatchModel, photos: Iterable[tuple[T, np.ndarray]]
+) -> Iterator[tuple[T, np.ndarray, Prediction]]:
+    """Batches neighbours whose network input has one size; the order is kept."""
+    prepared = in_threads(lambda pair: (*pair, model.prepare(pair[1])), photos)
+    for _, alike in groupby(prepared, key=lambda entry: entry[2].shape):
+        while batch := list(islice(alike, model.batch_size)):
+            keys, originals, inputs = zip(*batch, strict=True)
+            predictions = model.predict(inputs, [photo.shape[:2] for photo in originals])
+            yield from zip(keys, originals, predictions, strict=True)
+
+
+def predict_files(
+    model: BatchModel,
+    files: dict[str, str],
+    save: Callable[[str, np.ndarray, Prediction], None],
+) -> list[str]:
+    """Call `save(name, photo, prediction)` for each {name: path}; return the unreadable ones' errors."""
+    failures: list[str] = []
+
+    def read(name: str) -> tuple[str, np.ndarray] | None:
+        try:
+            return name, read_photo(files[name])
+        except InputError as error:
+            failures.append(str(error))
+            return None
+
+    photos = filter(None, in_threads(read, track(files, 'Photos', len(files))))
+    deque(in_threads(lambda result: save(*result), predict_stream(model, photos)), maxlen=0)
+    return sorted(failures)

@@ -1,0 +1,86 @@
+"""The models that can make pseudo-labels: ours, Depth Anything V2, and any of transformers."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from mmbanks.core import zoo
+from mmbanks.core.errors import InputError, reading
+from mmbanks.core.imports import import_extra
+from mmbanks.core.kinds import METRES, RELATIVE
+from mmbanks.inference.prediction import Prediction
+from mmbanks.inference.predictor import load_predictor
+from mmbanks.inference.streaming import BatchModel
+from mmbanks.inference.torch_runtime import batch_size_for, choose_device
+from mmbanks.weights.reading import published_settings
+
+# 'dpt' is absent: some of its checkpoints predict metres, and others inverse depth.
+_KINDS = {'depth_anything': METRES, 'zoedepth': METRES, 'glpn': METRES, 'depth_pro': METRES}
+
+
+class TransformersTeacher:
+    """Uses the model's own preprocessing, in float32."""
+
+    def __init__(self, source: str, kind: str, device: str | None) -> None:
+        transformers = import_extra('transformers', 'teacher')
+        self.kind = kind
+        self.device = choose_device(device)
+        self.batch_size = batch_size_for(self.device)
+        with reading(source, 'the teacher'):
+            self.processor = transformers.AutoImageProcessor.from_pretrained(
+                source, trust_remote_code=False
+            )
+            model, report = transformers.AutoModelForDepthEstimation.from_pretrained(
+                source,
+                trust_remote_code=False,
+                weights_only=True,
+                attn_implementation='eager',  # a config could otherwise name a kernel to download
+                output_loading_info=True,
+            )
+        # Many published DPT files leave out the deepest fusion layer's unused unit.
+        unused = 'neck.fusion_stage.layers.0.residual_layer1.'
+        if missing := sorted(key for key in report['missing_keys'] if not key.startswith(unused)):
+            raise InputError(f'{source} lacks {len(missing)} weights, such as {missing[0]}.')
+        self.model = model.float().eval().to(self.device)
+
+    def prepare(self, photo: np.ndarray) -> np.ndarray:
+        inputs = self.processor(
+            photo.copy(), input_data_format='channels_last', return_tensors='pt'
+        )
+        return inputs['pixel_values'][0].numpy()
+
+    @torch.inference_mode()
+    def predict(
+        self, prepared: Sequence[np.ndarray], shapes: Sequence[tuple[int, ...]]
+    ) -> list[Prediction]:
+        outputs = self.model(pixel_values=torch.from_numpy(np.stack(prepared)).to(self.device))
+        # The sizes go by position: ZoeDepth calls them source sizes, the others target sizes.
+        results = self.processor.post_process_depth_estimation(outputs, list(shapes))
+        return [
+            Prediction(self.kind, result['predicted_depth'].reshape(shape).cpu().numpy())
+            for result, shape in zip(results, shapes, strict=True)
+        ]
+
+
+def load_teacher(
+    source: str, kind: str | None, size: int | None, device: str | None, precision: str
+) -> BatchModel:
+    """`kind` is needed only where the model's files do not say what it predicts."""
+    settings = {} if zoo.find(source) or os.path.isfile(source) else published_settings(source)
+    family = settings.get('model_type')
+    relative = family == 'depth_anything' and settings.get('depth_estimation_type') != 'metric'
+    if family is None or relative:
+        predictor = load_predictor(source, size, device, precision)
+        if predictor.description.depth_kind is None:
+            raise InputError(f'{source} predicts no depth, so it cannot teach.')
+        return predictor
+    if size is not None:
+        raise InputError(f'--size does not apply to {source}, which brings its own preprocessing.')
+    if not (kind := kind or _KINDS.get(family)):
+        raise InputError(
+            f'{source} does not say what it predicts. Add --teacher-output {METRES} or '
+            f'--teacher-output {RELATIVE}.'
+        )
+    return TransformersTeacher(source, kind, device)

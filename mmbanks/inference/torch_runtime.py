@@ -1,0 +1,75 @@
+"""Runs a stored model in PyTorch."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+import mmbanks.plugin  # noqa: F401  (first, so that the host is imported quietly)
+from mmbanks.core.description import Description
+from mmbanks.core.errors import reading
+from mmbanks.core.files import StrPath
+from mmbanks.models.precision import cast_weights_once, set_precision
+from mmbanks.weights.checkpoints import load_model
+
+
+class PhotoNetwork(nn.Module):
+    """A model with its normalisation: the function that is run, and the one that is exported."""
+
+    def __init__(self, model: nn.Module, description: Description) -> None:
+        super().__init__()
+        self.model = model
+        settings = description.model.get('data_preprocessor') or {}
+        # Training pipelines read BGR, so the network takes RGB only if they converted it.
+        self.takes_rgb = bool(settings.get('bgr_to_rgb') or settings.get('rgb_to_bgr'))
+        self.register_buffer('mean', torch.tensor(settings.get('mean') or [0.0] * 3))
+        self.register_buffer('std', torch.tensor(settings.get('std') or [1.0] * 3))
+        outputs = dict(logits=description.classes, depth=description.depth_kind)
+        self.outputs = [name for name, meaning in outputs.items() if meaning is not None]
+
+    def forward(self, photos: Tensor) -> dict[str, Tensor]:
+        """(N, H, W, 3) uint8 RGB to 'logits' (N, K, H, W) and/or 'depth' (N, H, W)."""
+        x = photos.float() if self.takes_rgb else photos.float().flip(3)
+        x = ((x - self.mean) / self.std).permute(0, 3, 1, 2)
+        maps = self.model.inference(x, [dict(ori_shape=None, img_shape=x.shape[2:])])
+        results = {}
+        if 'logits' in self.outputs:
+            results['logits'] = self._per_class(maps[:, : self.model.decode_head.out_channels])
+        if 'depth' in self.outputs:
+            results['depth'] = maps[:, -1]
+        return results
+
+    def _per_class(self, logits: Tensor) -> Tensor:
+        """A one-channel head's threshold becomes the logit of class 0."""
+        head = self.model.decode_head
+        if head.out_channels > 1:
+            return logits
+        threshold = math.log(head.threshold / (1 - head.threshold))
+        return torch.cat([torch.full_like(logits, threshold), logits], dim=1)
+
+
+def choose_device(name: str | None) -> torch.device:
+    with reading(f'device {name}', 'from it'):
+        return torch.empty(
+            0, device=name or ('cuda' if torch.cuda.is_available() else 'cpu')
+        ).device
+
+
+def batch_size_for(device: torch.device) -> int:
+    return 1 if device.type == 'cpu' else 8  # one photo's activations already fill a CPU's cache
+
+
+class TorchRuntime:
+    def __init__(self, source: StrPath, device: str | None, precision: str) -> None:
+        self.device = choose_device(device)
+        self.batch_size = batch_size_for(self.device)
+        model, self.description = load_model(source)
+        set_precision(model, precision)
+        self.network = PhotoNetwork(model, self.description).to(self.device)
+        cast_weights_once(model, self.device)
+
+    @torch.inference_mode()
+    def __call__(self, photos: np.ndarray) -> dict[str, np.ndarray]:
+        outputs = self.network(torch.from_numpy(photos).to(self.device))
+        return {name: output.contiguous().cpu().numpy() for name, output in outputs.items()}

@@ -1,0 +1,115 @@
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from helpers import CONFIGS, mmbanks_command, relative_error
+
+import mmbanks
+from mmbanks.datasets.scenes import render_scene
+from mmbanks.engine.configs import build_model, read_config
+from mmbanks.inference.onnx_runtimes import OnnxRuntime
+from mmbanks.weights.checkpoints import write_checkpoint
+from mmbanks.weights.describing import describe
+
+PHOTO = render_scene(0, 90, 300)[0]
+
+
+@pytest.fixture(scope='module')
+def exported(joint_run, tmp_path_factory):
+    """(checkpoint, export) of a model whose offsets are large enough to matter."""
+    folder = tmp_path_factory.mktemp('export')
+    content = torch.load(joint_run[1])
+    for key, value in content['state_dict'].items():
+        if key.endswith(('offset.weight', 'offset.bias')):
+            value.normal_(std=3, generator=torch.Generator().manual_seed(0))
+    torch.save(content, folder / 'a.pth')
+    mmbanks_command('export', folder / 'a.pth', '-o', folder / 'a.onnx')
+    return folder / 'a.pth', folder / 'a.onnx'
+
+
+@pytest.mark.parametrize('runtime', ['onnxruntime', 'openvino'])
+def test_an_export_predicts_as_pytorch_does(exported, runtime):
+    expected = mmbanks.load(exported[0], precision='float32')(PHOTO)
+    predictor = mmbanks.load(exported[1], runtime=runtime, precision='float32')
+    for actual in predictor.predict([predictor.prepare(PHOTO)] * 2, [PHOTO.shape[:2]] * 2):
+        assert actual.kind == 'metres' and relative_error(actual.depth, expected.depth) < 1e-4
+        assert (actual.labels == expected.labels).mean() > 0.999
+    assert 16 <= onnx.load(exported[1]).opset_import[0].version <= 18
+    assert b'site-packages' not in exported[1].read_bytes()
+
+
+def test_openvinos_own_precision_keeps_positions_and_makes_no_bands(exported):
+    exact, fast = (
+        mmbanks.load(exported[1], runtime='openvino', precision=p, size=280)
+        for p in ('float32', 'auto')
+    )
+    photos = exact.prepare(PHOTO)[None]
+    expected, actual = exact.runtime(photos), fast.runtime(photos)
+    assert relative_error(actual['logits'], expected['logits']) < 0.05
+    assert len(np.unique(actual['depth'])) > 5000
+
+
+@pytest.mark.parametrize('runtime', ['onnxruntime', 'openvino'])
+def test_running_an_export_needs_no_torch_and_no_network(exported, runtime, tmp_path, data):
+    script = (
+        'import sys\n'
+        "sys.addaudithook(lambda event, _: event.startswith('socket.') and print(event))\n"
+        'from mmbanks.cli.main import main\n'
+        'main(sys.argv[1:])\n'
+        "print([name for name in ('torch', 'mmseg', 'openvino_telemetry') if sys.modules.get(name)])"
+    )
+    arguments = [
+        'predict',
+        data / 'folder/images',
+        '-o',
+        tmp_path,
+        '--model',
+        exported[1],
+        '--runtime',
+        runtime,
+    ]
+    run = subprocess.run(
+        [sys.executable, '-c', script, *arguments], capture_output=True, text=True, check=True
+    )
+    assert run.stdout.splitlines()[1:] == ['[]'] and not run.stderr
+
+
+def test_repvit_is_folded(tmp_path):
+    options = {
+        'model.backbone.arch': 'm0_9',
+        'model.neck.bank_channels': 16,
+        'model.decode_head.channels': 16,
+    }
+    options |= {f'model.{part}.in_channels': [48, 96, 192, 384] for part in ('neck', 'decode_head')}
+    cfg = read_config(str(CONFIGS / 'depth/repvit-m1_bank_nyu.py'), options)
+    model = build_model(cfg)
+    write_checkpoint(
+        tmp_path / 'a.pth', describe(cfg, model, {}), dict(state_dict=model.state_dict())
+    )
+    mmbanks_command('export', tmp_path / 'a.pth', '-o', tmp_path / 'a.onnx')
+    nodes = [node.op_type for node in onnx.load(tmp_path / 'a.onnx').graph.node]
+    assert 'BatchNormalization' not in nodes
+    assert nodes.count('Conv') < sum(isinstance(m, torch.nn.Conv2d) for m in model.modules())
+
+
+def test_a_wrong_export_is_not_kept(depth_run, tmp_path, monkeypatch):
+    run = OnnxRuntime.__call__
+    monkeypatch.setattr(
+        OnnxRuntime, '__call__', lambda *args: dict(depth=run(*args)['depth'] * 1.01)
+    )
+    with pytest.raises(SystemExit, match='differs from PyTorch'):
+        mmbanks_command('export', depth_run[1], '-o', tmp_path / 'a.onnx')
+    assert not list(tmp_path.iterdir())
+
+
+def test_publishing_keeps_a_trained_encoder(depth_run, tmp_path):
+    mmbanks_command('export', depth_run[1], '-o', tmp_path / 'a.safetensors')
+    published, trained = (
+        mmbanks.load(p, precision='float32')(PHOTO)
+        for p in (tmp_path / 'a.safetensors', depth_run[1])
+    )
+    assert relative_error(published.depth, trained.depth) < 1e-3
+    assert (tmp_path / 'a.safetensors').stat().st_size < 0.6 * depth_run[1].stat().st_size

@@ -1,0 +1,46 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+from helpers import ROOT, tiny_config
+
+
+def python(*args, **options):
+    return subprocess.run(
+        [sys.executable, *args], check=True, capture_output=True, text=True, **options
+    )
+
+
+def test_help_imports_nothing_heavy():
+    run = python('-X', 'importtime', '-m', 'mmbanks', '--help')
+    imported = {line.rpartition('|')[2].strip() for line in run.stderr.splitlines()}
+    assert 'predict' in run.stdout and 'argparse' in imported
+    assert not imported & {'torch', 'mmengine', 'numpy', 'cv2'}
+
+
+def test_the_wheel_works_outside_the_checkout(tmp_path, data):
+    unwanted = shutil.ignore_patterns('.*', 'data', 'work_dirs', 'build', '*.egg-info')
+    source, site = shutil.copytree(ROOT, tmp_path / 'source', ignore=unwanted), tmp_path / 'site'
+    python('-m', 'pip', 'wheel', '--no-deps', '--no-build-isolation', '-w', tmp_path, source)
+    python('-m', 'pip', 'install', '--no-deps', '--target', site, next(tmp_path.glob('*.whl')))
+    shutil.rmtree(source)
+    installed = dict(cwd=tmp_path, env=dict(os.environ, PYTHONPATH=str(site)))
+    assert python('-c', 'import mmbanks; print(mmbanks.__file__)', **installed).stdout.startswith(
+        str(site)
+    )
+
+    command = site / 'bin' / 'mmbanks'
+    run = python(command, 'predict', data / 'folder/images/room_0000.png', '-o', 'out', **installed)
+    assert len(run.stdout.splitlines()) == 1 and 'Warning' not in run.stderr
+    assert 1 < np.load(tmp_path / 'out/room_0000.png.depth.npy').mean() < 10
+    python(command, 'configs', 'configs', **installed)
+    assert (tmp_path / 'configs/_base_/models/vits.py').exists()
+    python(
+        command,
+        'train',
+        tiny_config(tmp_path, 'depth/vits_bank_nyu_cpu.py', data / 'nyu'),
+        **installed,
+    )
+    assert (tmp_path / 'work/iter_4.pth').exists()
