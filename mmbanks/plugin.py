@@ -2,9 +2,9 @@
 
 from mmengine import Registry
 
-from mmbanks.core.imports import quiet_imports
+from mmbanks.core.imports import quiet_host
 
-with quiet_imports():
+with quiet_host():
     import mmseg.datasets
     import mmseg.models  # noqa: F401
     from mmseg import registry

@@ -6,6 +6,8 @@ import pytest
 import torch
 from helpers import mmbanks_command, tiny_config, write_layouts
 from hypothesis import settings
+from mmengine.visualization import Visualizer
+from mmseg.visualization import SegLocalVisualizer
 
 import mmbanks.plugin  # noqa: F401
 
@@ -17,6 +19,14 @@ settings.load_profile('seeded')
 def seeded():
     torch.manual_seed(0)
     np.random.seed(0)
+
+
+@pytest.fixture(autouse=True)
+def fresh_visualizer():
+    """The host keeps one visualiser per name for the life of the process."""
+    yield
+    Visualizer._instance_dict.clear()
+    SegLocalVisualizer._instance_dict.clear()
 
 
 @pytest.fixture(scope='session')
@@ -37,7 +47,7 @@ def data(tmp_path_factory):
 def _train(tmp_path_factory, data, name):
     folder = tmp_path_factory.mktemp('run')
     config = tiny_config(folder, name, data / 'nyu')
-    mmbanks_command('train', config)
+    mmbanks_command('train', config, '--cfg-options', f'visualizer.name={folder.name}')
     return config, folder / 'work' / 'best.pth'
 
 

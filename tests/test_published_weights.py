@@ -24,7 +24,8 @@ def encoder(**options):
     model = MODELS.build(options)
     model.init_weights()
     set_precision(model, 'float32')
-    return model.eval()
+    model.eval()
+    return model
 
 
 @pytest.mark.parametrize('shape', [(518, 518), (238, 308)])
@@ -84,7 +85,7 @@ def random_depth_anything(folder, **options):
     )
     model = transformers.DepthAnythingForDepthEstimation(config).eval()
     for parameter in model.parameters():  # the default start gives a constant output
-        parameter.data += torch.randn_like(parameter) * (0.1 if parameter.ndim == 1 else 0.05)
+        parameter.data += torch.randn_like(parameter) * 0.1
     model.head.conv3.weight.data.abs_()
     model.save_pretrained(folder)
     transformers.DPTImageProcessor(size=dict(height=56, width=70)).save_pretrained(folder)

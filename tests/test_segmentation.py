@@ -43,7 +43,7 @@ def full_logits(model, x):
 def test_class_weights_ignore_index_and_several_losses():
     weights = [1.0, 2.0, 0.5]
     losses = [
-        dict(type='CrossEntropyLoss', class_weight=weights, avg_non_ignore=True),
+        dict(type='CrossEntropyLoss', class_weight=weights),
         dict(type='LovaszLoss', reduction='none'),
     ]
     model = tiny_model(
@@ -62,7 +62,12 @@ def test_class_weights_ignore_index_and_several_losses():
 
 
 def test_two_classes_in_one_channel():
-    head = dict(num_classes=2, out_channels=1, threshold=0.5, loss_decode=dict(use_sigmoid=True))
+    head = dict(
+        num_classes=2,
+        out_channels=1,
+        threshold=0.5,
+        loss_decode=dict(use_sigmoid=True, avg_non_ignore=True),
+    )
     model = tiny_model(SEG, decode_head=head).eval()
     set_precision(model, 'float32')
     x, labels, samples = batch(2)

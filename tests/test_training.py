@@ -91,7 +91,7 @@ def test_a_longer_resumed_run_follows_the_longer_schedule(config):
     train(config, 'train_cfg.max_iters=2')
     train(config, resume=True)
     assert [lr for _, lr, _ in Probe.steps[2:]] == pytest.approx(
-        [6e-4 * (1 - i / 5) ** 0.9 for i in range(2, 6)]
+        [3e-5 * (1 - i / 5) ** 0.9 for i in range(2, 6)]
     )
 
 

@@ -7,9 +7,7 @@ _base_ = [
 model = dict(
     type='EncoderDecoder',
     data_preprocessor=dict(type='SegDataPreProcessor'),
-    decode_head=dict(
-        num_classes=19, loss_decode=dict(type='CrossEntropyLoss', avg_non_ignore=True)
-    ),
+    decode_head=dict(num_classes=19, loss_decode=dict(type='CrossEntropyLoss')),
     test_cfg=dict(mode='slide', crop_size=(518, 518), stride=(345, 345)),
 )
 train_cfg = dict(max_iters=80_000, val_interval=8000)

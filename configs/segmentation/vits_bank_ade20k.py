@@ -7,8 +7,6 @@ _base_ = [
 model = dict(
     type='EncoderDecoder',
     data_preprocessor=dict(type='SegDataPreProcessor'),
-    decode_head=dict(
-        num_classes=150, loss_decode=dict(type='CrossEntropyLoss', avg_non_ignore=True)
-    ),
+    decode_head=dict(num_classes=150, loss_decode=dict(type='CrossEntropyLoss')),
 )
 train_cfg = dict(max_iters=160_000, val_interval=8000)

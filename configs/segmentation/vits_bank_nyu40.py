@@ -7,7 +7,5 @@ _base_ = [
 model = dict(
     type='EncoderDecoder',
     data_preprocessor=dict(type='SegDataPreProcessor'),
-    decode_head=dict(
-        num_classes=40, loss_decode=dict(type='CrossEntropyLoss', avg_non_ignore=True)
-    ),
+    decode_head=dict(num_classes=40, loss_decode=dict(type='CrossEntropyLoss')),
 )

@@ -11,8 +11,8 @@ from mmbanks.core.errors import InputError
 
 
 @contextmanager
-def quiet_imports() -> Iterator[None]:
-    """Hide what the host prints on import about optional parts that mmbanks does not use."""
+def quiet_host() -> Iterator[None]:
+    """Hide what the host prints about optional parts and defaults that are not in use."""
     with warnings.catch_warnings(), redirect_stdout(io.StringIO()):
         warnings.simplefilter('ignore')
         yield

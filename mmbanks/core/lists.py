@@ -10,7 +10,7 @@ from mmbanks.core.files import StrPath
 from mmbanks.core.photos import PHOTO_SUFFIXES
 
 _PHOTO_END = re.compile(
-    rf'(?:{"|".join(map(re.escape, PHOTO_SUFFIXES))})"?\s*?([,;\t ]|$)', re.IGNORECASE
+    rf'(?:{"|".join(map(re.escape, PHOTO_SUFFIXES))})"?(?: *(?=[,;\t]))?([,;\t ]|$)', re.IGNORECASE
 )
 
 

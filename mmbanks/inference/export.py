@@ -11,7 +11,7 @@ import torch
 
 from mmbanks.core.errors import InputError
 from mmbanks.core.files import StrPath, atomic_path
-from mmbanks.core.imports import import_extra, quiet_imports
+from mmbanks.core.imports import import_extra, quiet_host
 from mmbanks.inference.onnx_runtimes import METADATA_KEY, OnnxRuntime
 from mmbanks.inference.torch_runtime import TorchRuntime
 
@@ -26,7 +26,7 @@ _CHECKED = (1, 21, 15), (3, 9, 13)
 def _quiet_exporter() -> Iterator[None]:
     logging.disable(logging.WARNING)
     try:
-        with quiet_imports():
+        with quiet_host():
             yield
     finally:
         logging.disable(logging.NOTSET)

@@ -12,6 +12,7 @@ from mmbanks.core.description import Description
 from mmbanks.core.errors import InputError, check_choice, reading
 from mmbanks.core.files import StrPath
 from mmbanks.core.imports import import_extra
+from mmbanks.inference.openvino_stages import split, value_of
 
 METADATA_KEY = 'mmbanks'
 
@@ -61,17 +62,37 @@ class OpenVinoRuntime:
     def __init__(self, path: StrPath, precision: str = 'auto') -> None:
         hints = {'auto': None, 'float32': 'f32', 'bfloat16': 'bf16'}
         check_choice('precision', precision, hints)
-        self.core = import_openvino().Core()
-        self.settings = {'INFERENCE_PRECISION_HINT': hints[precision]} if hints[precision] else {}
+        openvino = import_openvino()
+        core = openvino.Core()
         with reading(path, 'the export'):
-            self.model = self.core.read_model(os.fspath(path))
+            model = core.read_model(os.fspath(path))
         key = ['framework', METADATA_KEY]
-        text = self.model.get_rt_info(key).astype(str) if self.model.has_rt_info(key) else None
+        text = model.get_rt_info(key).astype(str) if model.has_rt_info(key) else None
         self.description = _description(text, path)
-        self.compiled = self.core.compile_model(self.model, 'CPU', self.settings)
+        self.photos = value_of(model.input())
+        self.results = {
+            result.output(0).any_name: value_of(result.input_value(0))
+            for result in model.get_results()
+        }
+        self.stages = []
+        for stage in split(openvino, model):
+            hint = 'f32' if stage.exact else hints[precision]
+            part = openvino.Model(list(stage.outputs.values()), list(stage.inputs.values()))
+            compiled = core.compile_model(
+                part, 'CPU', {'INFERENCE_PRECISION_HINT': hint} if hint else {}
+            )
+            self.stages.append(
+                (compiled.create_infer_request(), list(stage.inputs), list(stage.outputs))
+            )
 
     def __call__(self, photos: np.ndarray) -> dict[str, np.ndarray]:
-        return {port.any_name: value for port, value in self.compiled(photos).items()}
+        values = {self.photos: photos}
+        for request, inputs, outputs in self.stages:
+            request.infer([values[key] for key in inputs], share_inputs=True, share_outputs=True)
+            values.update(
+                zip(outputs, (tensor.data for tensor in request.output_tensors), strict=True)
+            )
+        return {name: values[key].copy() for name, key in self.results.items()}
 
 
 def open_export(

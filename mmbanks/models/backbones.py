@@ -7,12 +7,12 @@ from typing import Any
 from torch import nn
 
 from mmbanks.core.errors import InputError
-from mmbanks.core.imports import quiet_imports
+from mmbanks.core.imports import quiet_host
 
 
 def import_mmpretrain() -> None:
     try:
-        with quiet_imports():
+        with quiet_host():
             importlib.import_module('mmpretrain.models')
     except Exception as error:
         if all(importlib.util.find_spec(name) for name in ('pycocotools', 'transformers')):

@@ -62,6 +62,8 @@ class DINOv2(HasPrecision, VisionTransformer):
         self.with_cp = with_cp
         for layer in self.layers:
             layer.attn.scaled_dot_product_attention = attention
+            for drop in (layer.attn.out_drop, layer.ffn.dropout_layer):
+                drop.drop_prob = float(drop.drop_prob)  # a NumPy scalar breaks torch.compile
 
     def init_weights(self) -> None:
         if self.weights is None:

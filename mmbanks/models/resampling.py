@@ -38,8 +38,7 @@ def resample(x: Tensor, offsets: Tensor, align_corners: bool) -> Tensor:
     Returns:
         (N, C, H, W) in the dtype of `x`.
     """
-    # Half precision cannot tell neighbouring pixels apart, and a NaN crashes grid_sample.
-    offsets = at_least_float32(offsets).nan_to_num(0.0)
+    offsets = at_least_float32(offsets)  # half precision cannot tell neighbouring pixels apart
     with full_precision(x):
         if is_eager_cpu(x) and x.numel() and 4 * max(x.numel(), offsets.numel()) < 2**31:
             return resample_by_gather(x, offsets, align_corners)
@@ -58,6 +57,7 @@ def resample_by_grid(x: Tensor, offsets: Tensor, align_corners: bool) -> Tensor:
     """`resample` through `grid_sample`: for accelerators, compilers and export."""
     batch, channels, h, w = x.shape
     groups, (height, width) = offsets.shape[1] // 2, offsets.shape[2:]
+    offsets = offsets.masked_fill(offsets.isnan(), 0)  # a NaN would crash grid_sample's backward
     columns = offsets[:, :groups] + _plain_positions(w, width, align_corners, offsets)
     rows = offsets[:, groups:] + _plain_positions(h, height, align_corners, offsets)[:, None]
     grid = torch.stack([(2 * columns + 1) / w - 1, (2 * rows + 1) / h - 1], dim=-1)
@@ -74,7 +74,7 @@ def resample_by_gather(x: Tensor, offsets: Tensor, align_corners: bool) -> Tenso
     """`resample` as weighted sums of whole channel groups, which suits channels-last on a CPU."""
     h, w = x.shape[2:]
     groups, (height, width) = offsets.shape[1] // 2, offsets.shape[2:]
-    dx, dy = offsets.unflatten(1, (2, groups)).permute(1, 0, 3, 4, 2).contiguous()
+    dx, dy = offsets.nan_to_num().unflatten(1, (2, groups)).permute(1, 0, 3, 4, 2).contiguous()
     # Repeating over the groups lets the sum run along whole rows instead of G values at a time.
     columns = dx + _plain_positions(w, width, align_corners, dx)[:, None].repeat(1, groups)
     rows = dy + _plain_positions(h, height, align_corners, dy)[:, None, None]

@@ -13,6 +13,7 @@ from torch import nn
 from mmbanks.core.description import Description
 from mmbanks.core.errors import InputError, reading
 from mmbanks.core.files import StrPath
+from mmbanks.core.imports import quiet_host
 from mmbanks.models.backbones import import_mmpretrain
 from mmbanks.weights.reading import is_hub_id
 
@@ -78,5 +79,5 @@ def build_described(description: Description, source: StrPath) -> nn.Module:
                 )
             if named.startswith('mmpretrain.'):
                 import_mmpretrain()
-        with DefaultScope.overwrite_default_scope('mmseg'):
+        with DefaultScope.overwrite_default_scope('mmseg'), quiet_host():
             return revert_sync_batchnorm(MODELS.build(Config(dict(model=config)).model))
