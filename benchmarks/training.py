@@ -1,4 +1,4 @@
-"""A full fine-tuning step of `mmbanks train`, data loading included, against the peer's bare step."""
+"""A fine-tuning step of `mmbanks train`, data loading included, against the peer's bare step."""
 
 import argparse
 import tempfile

@@ -59,7 +59,7 @@ def test_running_an_export_needs_no_torch_and_no_network(exported, runtime, tmp_
         "sys.addaudithook(lambda event, _: event.startswith('socket.') and print(event))\n"
         'from mmbanks.cli.main import main\n'
         'main(sys.argv[1:])\n'
-        "print([name for name in ('torch', 'mmseg', 'openvino_telemetry') if sys.modules.get(name)])"
+        "print([n for n in ('torch', 'mmseg', 'openvino_telemetry') if sys.modules.get(n)])"
     )
     arguments = [
         'predict',

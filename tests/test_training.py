@@ -168,12 +168,14 @@ def test_training_recovers_from_a_bad_start(bias, top):
     model = tiny_model()
     model.decode_head.conv_seg.bias.data.fill_(bias)
     optimizer = torch.optim.Adam(model.parameters(), 2e-3)
-    for _ in range(120):
+    decay = torch.optim.lr_scheduler.PolynomialLR(optimizer, 240)
+    for _ in range(240):
         optimizer.zero_grad()
         loss = model.loss(x, [sample])['decode.loss_l1']
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
         optimizer.step()
+        decay.step()
     assert loss < (target - target.median()).abs().mean()  # better than any constant
 
 

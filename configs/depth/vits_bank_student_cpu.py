@@ -27,4 +27,4 @@ train_dataloader = dict(
     ),
 )
 val_evaluator = test_evaluator = dict(align='inverse')
-train_cfg = dict(max_iters=400, val_interval=400)
+train_cfg = dict(max_iters=300, val_interval=300)

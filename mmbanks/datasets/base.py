@@ -83,7 +83,7 @@ class DenseDataset(BaseDataset):
         return '/'.join([self.data_root.rstrip('/'), *(p.strip('/') for p in parts if p)])
 
     def pair_up(self, photos: str, labels: str, suffixes: Sequence[str]) -> dict[str, str]:
-        """{photo: label} for two folders, by relative path without suffix. None may be left over."""
+        """{photo: label} by relative path without suffix. No file may be left over."""
         found = find_files(self.path(photos), PHOTO_SUFFIXES)
         candidates = find_files(self.path(labels), suffixes)
         photo_of, label_of = (

@@ -34,7 +34,7 @@ def read_class_mask(path: str, count: int, palette: Sequence[Sequence[int]] | No
 def read_binary_mask(path: str) -> np.ndarray:
     """(H, W) uint8: 0 where the picture is black, 1 elsewhere."""
     with reading(path, 'the class mask'), open_image(path) as image:
-        return np.asarray(image.convert('RGB')).any(axis=2).astype(np.uint8)
+        return np.asarray(image.convert('RGB')).max(axis=2).clip(max=1)
 
 
 def _from_colours(

@@ -33,8 +33,8 @@ class FolderDataset(DenseDataset):
     NAME = 'folder'
     SPLITS = ('train', 'val', 'all')
     DEPTH_RANGE = (0.01, 200.0)
-    LAYOUT = """images/NAME.jpg with depths/NAME.png (or .tif, .npy, .pfm, .exr, .h5) or masks/NAME.png,
-or a list of photo,label lines given as `pairs`; see docs/data.md."""
+    LAYOUT = """images/NAME.jpg with depths/NAME.png (or .tif, .npy, .pfm, .exr, .h5) or
+masks/NAME.png, or a list of photo,label lines given as `pairs`; see docs/data.md."""
 
     def __init__(
         self,

@@ -27,21 +27,19 @@ class UnitEvidence:
             return
         raw = dataset.read_depth(results)
         # Renderers mark the sky with one huge value, and sensors their limit.
-        measured = raw[
-            (raw > 0) & (raw < np.fmax.reduce(raw, axis=None, where=np.isfinite(raw), initial=0))
-        ]
+        measured = raw[(raw > 0) & (raw < raw.max(where=np.isfinite(raw), initial=0))]
         low, high = dataset.depth_range
         self.measured += measured.size
-        self.kept += np.count_nonzero((measured > low) & (measured < high))
+        self.kept += int(np.count_nonzero((measured > low) & (measured < high)))
         if measured.size:
             self.typical = float(np.median(measured))
 
     def check(self, dataset: DenseDataset) -> None:
         if self.kept < self.measured / 2:
             raise InputError(
-                f'{dataset.data_root}: {1 - self.kept / self.measured:.0%} of the depth lies outside '
-                f'depth_range={dataset.depth_range}; a typical value reads as {self.typical:.4g} m. '
-                'The unit is probably wrong. If it is right, widen depth_range.'
+                f'{dataset.data_root}: {1 - self.kept / self.measured:.0%} of the depth lies '
+                f'outside depth_range={dataset.depth_range}; a typical value reads as '
+                f'{self.typical:.4g} m. The unit is probably wrong. If not, widen depth_range.'
             )
 
 

@@ -22,7 +22,7 @@ https://github.com/cleinc/bts; see docs/data.md."""
         listing = self.path(f'eigen_{part}_files_with_gt.txt')
         if not os.path.isfile(listing):
             return []
-        items = [
+        items: list[Item] = [
             dict(
                 sample_name=photo,
                 img_path=self.path(photo),

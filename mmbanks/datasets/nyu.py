@@ -27,7 +27,7 @@ _MILLIMETRE = 1e-3
 
 
 class NYUv2Dataset(DenseDataset):
-    """'train' and 'val' divide the official training frames by scene; 'test' is the official one."""
+    """'train' and 'val' divide the official training frames by scene; 'test' is official."""
 
     NAME = 'nyu'
     DEPTH_RANGE = (1e-3, 10.0)

@@ -71,10 +71,11 @@ class Survey:
         yield 'sizes: ' + ', '.join(f'{h}x{w} ({n})' for (h, w), n in self.sizes.most_common(4))
         if shares := self.depth_shares:
             yield f'depth: {self.low:.3g} to {self.high:.3g} {self.dataset.kind}'
-            yield f'valid: {np.mean(shares):.1%} of pixels, {min(shares):.1%} at least; {shares.count(0)} empty'
+            yield f'valid: {np.mean(shares):.1%} of pixels, {min(shares):.1%} in the sparsest label'
+            yield f'empty labels: {shares.count(0)}'
         if total := self.class_pixels.sum():
             present = np.count_nonzero(self.class_pixels[:VOID])
-            yield f'classes: {present} present; {self.class_pixels[VOID] / total:.1%} of pixels void'
+            yield f'classes: {present} present; {self.class_pixels[VOID] / total:.1%} void'
 
 
 def _tile(title: str, results: Results, dataset: DenseDataset) -> np.ndarray:

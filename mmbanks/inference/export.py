@@ -39,7 +39,7 @@ def _test_photos(shape: tuple[int, int, int], multiple: int) -> np.ndarray:
 
 
 def export(source: StrPath, path: StrPath) -> float:
-    """Return the largest relative error against PyTorch. A file that fails the check is not kept."""
+    """Return the largest relative error against PyTorch. A file that fails is not kept."""
     import_extra('onnxscript', 'export')
     reference, traced = (TorchRuntime(source, 'cpu', 'float32') for _ in range(2))
     description, network = traced.description, traced.network.eval()

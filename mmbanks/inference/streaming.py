@@ -59,7 +59,7 @@ def predict_files(
     files: dict[str, str],
     save: Callable[[str, np.ndarray, Prediction], None],
 ) -> list[str]:
-    """Call `save(name, photo, prediction)` for each {name: path}; return the unreadable ones' errors."""
+    """Call `save(name, photo, prediction)` for each {name: path}; return what was unreadable."""
     failures: list[str] = []
 
     def read(name: str) -> tuple[str, np.ndarray] | None:

@@ -21,7 +21,7 @@ def attention(query: Tensor, key: Tensor, value: Tensor, dropout_p: float = 0.0)
 
 
 def blockwise_attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    """Attention as plain matrix products, which use bfloat16 instructions; the fused one may not."""
+    """Plain matrix products, which use bfloat16 instructions where the fused kernel does not."""
     # Softmax ignores what all keys share. Without it the scores are smaller, so they round less.
     key = key - key.detach().mean(dim=2, keepdim=True)
     inputs = (query * query.shape[-1] ** -0.5, key, value)

@@ -81,7 +81,7 @@ class DepthEncoderDecoder(EncoderDecoder):
         by_size = defaultdict(list)
         for index, image in enumerate(data['inputs']):
             by_size[image.shape].append(index)
-        results = {}
+        results: dict[int, SegDataSample] = {}
         for indices in by_size.values():
             part = {key: [data[key][i] for i in indices] for key in ('inputs', 'data_samples')}
             results.update(zip(indices, super().test_step(part), strict=True))

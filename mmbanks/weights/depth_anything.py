@@ -56,7 +56,7 @@ def convert(state: State) -> State:
 
 
 def load(model: nn.Module, state: State, source: StrPath) -> None:
-    """Load into a baseline or a banked model; the banks start neutral, so the output is the same."""
+    """Load into a baseline or a banked model. Banks start neutral, so the output is the same."""
     described = describe(state, source).model
     head = model.get_submodule('decode_head')
     fits = (

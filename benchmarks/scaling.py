@@ -1,0 +1,122 @@
+"""Time and peak memory as the work grows. Each case is a process whose data is capped at 4 GB."""
+
+import argparse
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+from harness import ROOT, print_table
+
+from mmbanks.core import zoo
+from mmbanks.datasets.scenes import render_scene
+
+CAP = 4 * 10**9
+# A small network input keeps the run short; what might grow is the full-size data around it.
+SIZE = 56
+
+MILLION = """
+import sys, torch, mmbanks.plugin
+from mmbanks.datasets.folder import FolderDataset
+data = FolderDataset(sys.argv[1], pairs='million.csv', unit='mm', pipeline=[lambda item: 0])
+loader = iter(torch.utils.data.DataLoader(data, 20_000, shuffle=True, num_workers=2))
+next(loader)
+for worker in loader._workers:
+    lines = open(f'/proc/{worker.pid}/smaps_rollup').read().splitlines()
+    print('own memory of a worker:', *(line for line in lines if 'Private_Dirty' in line))
+"""
+HEAD = """
+import sys, torch, mmbanks.plugin
+from mmengine.structures import PixelData
+from mmseg.registry import MODELS
+from mmseg.structures import SegDataSample
+from mmseg.utils import register_all_modules
+register_all_modules()
+maps, pyramid = [torch.randn(2, 384, 32, 32) for _ in range(4)], [48, 96, 192, 384]
+if sys.argv[1] == 'ours':
+    maps = MODELS.build(dict(type='BankNeck', in_channels=[384] * 4, pyramid_channels=pyramid))(maps)
+    head = dict(type='BankRefineHead', in_channels=pyramid)
+else:
+    maps = [[x, x.mean((2, 3))] for x in maps]
+    head = dict(type='DPTHead', embed_dims=384, in_channels=[384] * 4, post_process_channels=pyramid,
+                in_index=(0, 1, 2, 3), input_transform='multiple_select', norm_cfg=dict(type='BN'))
+head = MODELS.build(dict(head, channels=64, num_classes=150))
+labels = [SegDataSample(gt_sem_seg=PixelData(data=torch.randint(150, (1, 512, 512))))] * 2
+head.loss(maps, labels, None)['loss_ce'].backward()
+"""
+
+
+def measure(*args: object) -> list[str]:
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, *map(str, args)],
+        stdout=None if '-c' in args else subprocess.DEVNULL,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP)),
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    return [f'{time.perf_counter() - start:.1f}', f'{usage.ru_maxrss / 1e3:.0f}', str(status >> 8)]
+
+
+def commands(folder: Path, count: int) -> dict[str, list]:
+    photo, depth, _ = render_scene(0, 480, 640)
+    for part, suffix, values in (
+        ('images', 'jpg', photo),
+        ('annotations', 'png', np.uint16(depth * 1000)),
+    ):
+        (files := folder / part / 'test').mkdir(parents=True)
+        cv2.imwrite(str(files / f'0.{suffix}'), values)
+        for index in range(1, count):
+            os.link(files / f'0.{suffix}', files / f'{index}.{suffix}')
+    config = ROOT / 'configs/depth/vits_bank_nyu_frozen.py'
+    small = '--cfg-options', f'test_dataloader.dataset.pipeline.1.size={SIZE}'
+    photos = folder / 'images', '--size', SIZE, '-o'
+    return {
+        f'test, {count} images': [
+            'test',
+            config,
+            zoo.DEFAULT,
+            '--data-root',
+            folder,
+            '--work-dir',
+            folder / 'w',
+            *small,
+        ],
+        f'predict, {count} images': ['predict', *photos, folder / 'p'],
+        f'label, {count} images': ['label', *photos, folder / 'l', '--teacher', zoo.DEFAULT],
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('--images', type=int, default=100, help='and ten times as many')
+    count = parser.parse_args().images
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        cases = commands(folder / 'few', count) | commands(folder / 'many', 10 * count)
+        for title, shape in {
+            '80 megapixels': (8000, 10_000),
+            '1 x 60,000': (1, 60_000),
+            'too large': (9000, 9000),
+        }.items():
+            cv2.imwrite(path := str(folder / f'{shape[0]}.png'), np.zeros(shape, np.uint8))
+            cases[f'predict, {title}'] = ['predict', path, '-o', folder / 'p']
+        rows = [[title, *measure('-m', 'mmbanks', *cases[title])] for title in sorted(cases)]
+        with (folder / 'million.csv').open('w') as listing:
+            listing.writelines(
+                f'images/{i // 100}/{i}.jpg,depths/{i // 100}/{i}.png\n' for i in range(10**6)
+            )
+        rows.append(['first batch of a million-line list', *measure('-c', MILLION, folder)])
+        rows += [
+            [f'150 classes at 512, {head}', *measure('-c', HEAD, head)]
+            for head in ('ours', 'DPTHead')
+        ]
+    print_table(['Case', 'Seconds', 'Peak MB', 'Exit status'], rows)
+
+
+if __name__ == '__main__':
+    main()
