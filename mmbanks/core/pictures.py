@@ -1,5 +1,6 @@
 """Colour pictures of depth and classes, each with its scale or legend. All are RGB uint8."""
 
+import colorsys
 import unicodedata
 from collections.abc import Sequence
 
@@ -84,6 +85,13 @@ def depth_picture(depth: np.ndarray, kind: str, span: Range | None = None) -> np
     picture = _colourise(depth, span, ramp)
     _draw_scale(picture, ramp, ends, title)
     return picture
+
+
+def distinct_colours(count: int) -> list[list[int]]:
+    """A palette: hues a golden angle apart, in five shades."""
+    shades = (0.55, 0.95), (0.95, 0.5), (0.95, 1.0), (0.25, 1.0), (0.7, 0.72)
+    colours = (colorsys.hsv_to_rgb((0.58 + 0.382 * i) % 1, *shades[i % 5]) for i in range(count))
+    return [[round(255 * channel) for channel in colour] for colour in colours]
 
 
 def class_picture(

@@ -10,6 +10,7 @@ from mmbanks.core.depth_files import DEPTH_SUFFIXES, read_png16_record
 from mmbanks.core.errors import InputError
 from mmbanks.core.kinds import DEPTH_KINDS, METRES, RELATIVE, VOID
 from mmbanks.core.lists import read_list
+from mmbanks.core.pictures import distinct_colours
 from mmbanks.datasets.base import DenseDataset, Item, hold_out
 from mmbanks.datasets.class_masks import MASK_SUFFIXES, read_binary_mask
 
@@ -65,9 +66,7 @@ masks/NAME.png, or a list of photo,label lines given as `pairs`; see docs/data.m
             self.labels['depth_path'] = depths, DEPTH_SUFFIXES
         if classes:
             self.labels['seg_map_path'] = masks, MASK_SUFFIXES
-            colours = (
-                palette or np.random.default_rng(0).integers(0, 256, (len(classes), 3)).tolist()
-            )
+            colours = palette or distinct_colours(len(classes))
             kwargs['metainfo'] = dict(classes=tuple(classes), palette=colours)
         super().__init__(data_root, **kwargs)
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from mmseg.datasets import ADE20KDataset
 
 from mmbanks.core.errors import InputError, reading
 from mmbanks.core.files import find_files
 from mmbanks.core.kinds import VOID
 from mmbanks.core.lists import read_list
+from mmbanks.core.pictures import distinct_colours
 from mmbanks.datasets.base import DenseDataset, Item, hold_out, scene_groups
 
 CLASSES = (
@@ -31,7 +31,7 @@ class NYUv2Dataset(DenseDataset):
 
     NAME = 'nyu'
     DEPTH_RANGE = (1e-3, 10.0)
-    METAINFO = dict(classes=CLASSES, palette=ADE20KDataset.METAINFO['palette'][:40])  # noqa: RUF012
+    METAINFO = dict(classes=CLASSES, palette=distinct_colours(len(CLASSES)))  # noqa: RUF012
     LAYOUT = f"""one of:
   MMSegmentation  images/{{train,test}}/NAME.jpg, annotations/{{train,test}}/NAME.png in millimetres
                   and, for classes, labels40/{{train,test}}/NAME.png

@@ -86,6 +86,13 @@ class BankRunner(Runner):
         spot_check(loader.dataset)
         return loader
 
+    def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
+        optimizer = optim_wrapper.get('optimizer') if isinstance(optim_wrapper, dict) else None
+        is_adam = isinstance(optimizer, dict) and optimizer.get('type') in ('Adam', 'AdamW')
+        if optimizer and is_adam and 'foreach' not in optimizer and torch.__version__ >= '2.4':
+            optimizer.setdefault('fused', True)  # older releases have no fused step for a CPU
+        return super().build_optim_wrapper(optim_wrapper)
+
     def train(self) -> nn.Module:
         samples = any(isinstance(module, GuidedSampler) for module in self.model.modules())
         if self.deterministic and samples and torch.cuda.is_available():

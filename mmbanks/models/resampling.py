@@ -13,10 +13,13 @@ from torch.autograd.function import once_differentiable
 
 from mmbanks.models.precision import at_least_float32, full_precision
 
+# The original OpenMMLab releases come with torch 2.1, which lacks the public name.
+_is_compiling = getattr(torch.compiler, 'is_compiling', None) or torch._utils.is_compiling
+
 
 def is_eager_cpu(x: Tensor) -> bool:
     """Whether hand-scheduled CPU code applies. Compilers and exporters get the standard ops."""
-    return x.device.type == 'cpu' and not (torch.jit.is_tracing() or torch.compiler.is_compiling())
+    return x.device.type == 'cpu' and not (torch.jit.is_tracing() or _is_compiling())
 
 
 def resize(x: Tensor, size: Sequence[int], align_corners: bool) -> Tensor:

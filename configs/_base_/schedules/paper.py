@@ -1,7 +1,7 @@
 # The paper states the learning rate; the optimiser, decay and length are our choices.
 optim_wrapper = dict(
     type='OptimWrapper',
-    optimizer=dict(type='AdamW', lr=5e-5, weight_decay=0.01, fused=True),
+    optimizer=dict(type='AdamW', lr=5e-5, weight_decay=0.01),
     accumulative_counts=1,
 )
 param_scheduler = [dict(type='PolyLR', power=0.9, by_epoch=False)]  # ends with max_iters
