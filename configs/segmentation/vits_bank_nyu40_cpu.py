@@ -3,19 +3,9 @@ _base_ = 'vits_bank_nyu40.py'
 model = dict(
     backbone=dict(frozen_stages=12, out_indices=(8, 9, 10, 11)), decode_head=dict(dropout_ratio=0.0)
 )
-train_pipeline = [
-    dict(type='LoadPhoto'),
-    dict(type='LoadClasses'),
-    dict(type='RandomView', shape=(252, 252), zoom=(1.0, 1.7)),
-    dict(type='RandomLighting'),
-    dict(type='PackInputs'),
-]
-test_pipeline = [
-    dict(type='LoadPhoto'),
-    dict(type='ResizeForNetwork', size=336),
-    dict(type='LoadClasses'),
-    dict(type='PackInputs'),
-]
+train_pipeline, test_pipeline = _base_.train_pipeline, _base_.test_pipeline
+train_pipeline[2].update(shape=(252, 252), zoom=(1.0, 1.7))
+test_pipeline[1].size = 336
 tta_pipeline = _base_.tta_pipeline
 tta_pipeline[1].transforms[0] = [
     dict(type='ResizeForNetwork', size=size) for size in (252, 336, 420)

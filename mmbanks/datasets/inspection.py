@@ -1,6 +1,6 @@
 """Looks at a dataset's files before a model does."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,7 +62,7 @@ def load_unchanged(dataset: DenseDataset, index: int) -> Results:
     return results
 
 
-def spread_indices(length: int, count: int) -> Iterable[int]:
+def spread_indices(length: int, count: int) -> list[int]:
     return np.unique(np.linspace(0, length - 1, min(count, length)).round().astype(int)).tolist()
 
 

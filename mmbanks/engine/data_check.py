@@ -40,7 +40,7 @@ class Survey:
     tiles: list[np.ndarray] = field(default_factory=list)
 
     def read(self, title: str, limit: int | None) -> None:
-        indices = list(spread_indices(len(self.dataset), limit or len(self.dataset)))
+        indices = spread_indices(len(self.dataset), limit or len(self.dataset))
         drawn = {indices[i] for i in spread_indices(len(indices), _SAMPLES_DRAWN)}
         for index in track(indices, title, len(indices)):
             try:

@@ -12,6 +12,7 @@ from mmseg.structures import SegDataSample
 
 from mmbanks.core.kinds import METRES
 from mmbanks.core.pictures import comparison_picture
+from mmbanks.datasets.inspection import spread_indices
 from mmbanks.evaluation.alignment import align
 from mmbanks.inference.prediction import Prediction
 from mmbanks.inference.writers import save_prediction
@@ -65,10 +66,7 @@ class PictureHook(Hook):
     def after_val_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Samples = ()
     ) -> None:
-        if (
-            batch_idx % max(1, -(-len(runner.val_dataloader) // max(self.val_pictures, 1))) == 0
-            and self.val_pictures
-        ):
+        if batch_idx in spread_indices(len(runner.val_dataloader), self.val_pictures):
             self._draw(runner, data_batch, 0, outputs[0], runner.iter)
 
     def after_test_iter(

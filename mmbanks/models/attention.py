@@ -24,8 +24,15 @@ def blockwise_attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """Plain matrix products, which use bfloat16 instructions where the fused kernel does not."""
     # Softmax ignores what all keys share. Without it the scores are smaller, so they round less.
     key = key - key.detach().mean(dim=2, keepdim=True)
-    inputs = (query * query.shape[-1] ** -0.5, key, value)
-    return _Blockwise.apply(*(x.flatten(0, 1).contiguous() for x in inputs)).view(query.shape)
+    query = query * query.shape[-1] ** -0.5
+    if query.shape[:3].numel() * key.shape[2] <= _BLOCK_SCORES:
+        return _attend(query, key, value)  # small enough to keep for the backward pass
+    inputs = (x.flatten(0, 1).contiguous() for x in (query, key, value))
+    return _Blockwise.apply(*inputs).view(query.shape)
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    return (query @ key.mT).softmax(-1) @ value
 
 
 def _blocks(query: Tensor) -> Iterator[tuple[slice, slice]]:
@@ -46,7 +53,7 @@ class _Blockwise(torch.autograd.Function):
         ctx.save_for_backward(query, key, value)
         out = torch.empty_like(query)
         for heads, rows in _blocks(query):
-            out[heads, rows] = (query[heads, rows] @ key[heads].mT).softmax(-1) @ value[heads]
+            out[heads, rows] = _attend(query[heads, rows], key[heads], value[heads])
         return out
 
     @staticmethod
