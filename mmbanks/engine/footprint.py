@@ -7,6 +7,7 @@ from mmengine import Config
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
+from mmbanks.core.imports import quiet_host
 from mmbanks.engine.configs import build_model
 from mmbanks.models.precision import set_precision
 from mmbanks.models.refine_decoder import RefineDecoder
@@ -25,7 +26,8 @@ def _count(module: nn.Module) -> int:
 
 def footprint(cfg: Config, size: int) -> Footprint:
     """For one `size` x `size` image. Runs on shapes alone, and fetches no weights."""
-    model = build_model(cfg)
+    with quiet_host():
+        model = build_model(cfg)
     model.to('meta').eval()
     set_precision(model, 'float32')
     image = torch.empty(1, 3, size, size, device='meta')

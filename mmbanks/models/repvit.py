@@ -1,5 +1,6 @@
 """timm's RepViT through mmpretrain's wrapper."""
 
+from mmengine.logging import MMLogger
 from mmpretrain.models import TIMMBackbone
 from torch import Tensor
 
@@ -23,7 +24,11 @@ class RepViT(HasPrecision, TIMMBackbone):
     def __init__(self, arch: str, weights: str | None, with_cp: bool = False) -> None:
         check_choice('arch', arch, ARCHS)
         import_extra('timm', 'repvit')
+        logger = MMLogger.get_current_instance()
+        level = logger.level
+        logger.setLevel('WARNING')  # the wrapper logs its maps' shapes, even in `predict`
         super().__init__(f'repvit_{arch}', features_only=True)
+        logger.setLevel(level)
         self.weights = weights
         self.timm_model.set_grad_checkpointing(with_cp)
 
