@@ -60,5 +60,13 @@ def measure(shape: tuple[int, ...]) -> list[str]:
 
 if __name__ == '__main__':
     keep_freed_memory()
-    header = ['ms', 'Plain', 'Ours', 'Gain', 'Plain, with backward', 'Ours, with backward', 'Then']
+    header = [
+        'ms',
+        'Plain',
+        'Ours',
+        'Gain',
+        'Plain, with backward',
+        'Ours, with backward',
+        'Gain with it',
+    ]
     print_table(header, [measure(shape) for shape in SHAPES])

@@ -36,7 +36,7 @@ def resample(x: Tensor, offsets: Tensor, align_corners: bool) -> Tensor:
     Args:
         x: (N, C, h, w).
         offsets: (N, 2G, H, W) in input pixels: x for each of G channel groups, then y.
-            NaN counts as zero.
+            Any value is safe, NaN too.
 
     Returns:
         (N, C, H, W) in the dtype of `x`.
@@ -75,14 +75,18 @@ def resample_by_grid(x: Tensor, offsets: Tensor, align_corners: bool) -> Tensor:
 
 def resample_by_gather(x: Tensor, offsets: Tensor, align_corners: bool) -> Tensor:
     """`resample` as weighted sums of whole channel groups, which suits channels-last on a CPU."""
-    h, w = x.shape[2:]
+    return _Gather.apply(x.permute(0, 2, 3, 1), offsets, align_corners).permute(0, 3, 1, 2)
+
+
+def _positions(offsets: Tensor, h: int, w: int, align_corners: bool) -> tuple[Tensor, Tensor]:
+    """(N, H, W, G) columns and rows, free of NaN but not yet kept inside the input."""
     groups, (height, width) = offsets.shape[1] // 2, offsets.shape[2:]
-    dx, dy = offsets.nan_to_num().unflatten(1, (2, groups)).permute(1, 0, 3, 4, 2).contiguous()
+    by_axis = offsets.unflatten(1, (2, groups)).permute(1, 0, 3, 4, 2)
+    columns, rows = by_axis.clone(memory_format=torch.contiguous_format).nan_to_num_()
     # Repeating over the groups lets the sum run along whole rows instead of G values at a time.
-    columns = dx + _plain_positions(w, width, align_corners, dx)[:, None].repeat(1, groups)
-    rows = dy + _plain_positions(h, height, align_corners, dy)[:, None, None]
-    sampled = _Gather.apply(x.permute(0, 2, 3, 1), columns.clamp(0, w - 1), rows.clamp(0, h - 1))
-    return sampled.permute(0, 3, 1, 2)
+    columns += _plain_positions(w, width, align_corners, offsets)[:, None].repeat(1, groups)
+    rows += _plain_positions(h, height, align_corners, offsets)[:, None, None]
+    return columns, rows
 
 
 def _weighted_sums(table: Tensor, picks: Tensor, starts: Tensor, weights: Tensor) -> Tensor:
@@ -93,51 +97,54 @@ def _weighted_sums(table: Tensor, picks: Tensor, starts: Tensor, weights: Tensor
 
 
 def _blend_corners(table: Tensor, corners: Tensor, weights: Sequence[Tensor]) -> Tensor:
-    """(K, c) from (R, c) rows, (K, 4) row numbers and four (K,) weights."""
-    starts = torch.arange(0, corners.numel() + 1, 4, dtype=corners.dtype)
+    """(K, c) from (R, c) rows, (4K,) row numbers and four (K,) weights."""
+    starts = torch.arange(0, len(corners) + 1, 4, dtype=corners.dtype)
     packed = torch.stack([weight.to(table.dtype) for weight in weights], dim=1)
-    return _weighted_sums(table, corners.flatten(), starts, packed.flatten())
+    return _weighted_sums(table, corners, starts, packed.flatten())
 
 
 def _corner_weights(right: Tensor, below: Tensor) -> tuple[Tensor, ...]:
-    left, above = 1 - right, 1 - below
-    return left * above, right * above, left * below, right * below
+    both = right * below
+    only_right = right - both
+    return (1 - below).sub_(only_right), only_right, below - both, both
 
 
 class _Gather(torch.autograd.Function):
-    """(N, h, w, C) read at (N, H, W, G) in-range positions gives (N, H, W, C).
+    """(N, h, w, C) and (N, 2G, H, W) offsets give (N, H, W, C).
 
     The input is a table with one row per pixel and group. The backward pass is written out
     because that of `embedding_bag` is ten times as slow.
     """
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, columns: Tensor, rows: Tensor) -> Tensor:
+    def forward(ctx: Any, x: Tensor, offsets: Tensor, align_corners: bool) -> Tensor:
         batch, h, w, channels = x.shape
+        columns, rows = _positions(offsets, h, w, align_corners)
         _, height, width, groups = columns.shape
         table = x.detach().reshape(-1, channels // groups).contiguous()
-        left = columns.floor().clamp_(max=max(w - 2, 0))
-        top = rows.floor().clamp_(max=max(h - 2, 0))
-        first = top.int().mul_(w).add_(left.int()).mul_(groups)
+        right, below = columns.clamp(0, w - 1), rows.clamp(0, h - 1)
+        left, top = right.floor().clamp_(max=max(w - 2, 0)), below.floor().clamp_(max=max(h - 2, 0))
+        right, below = right.sub_(left).flatten(), below.sub_(top).flatten()
+        first = left.int().add_(top.int(), alpha=w).mul_(groups)
         first += torch.arange(groups, dtype=torch.int32).repeat(width, 1)
         first += torch.arange(batch, dtype=torch.int32).view(-1, 1, 1, 1) * (h * w * groups)
+        first = first.flatten()
         across, down = groups * (w > 1), w * groups * (h > 1)
         ctx.steps, ctx.input_shape = (0, across, down, down + across), x.shape
-        corners = torch.stack([first.flatten() + step for step in ctx.steps], dim=1)
-        right, below = (columns - left).flatten(), (rows - top).flatten()
-        ctx.save_for_backward(table, corners, right, below)
+        corners = torch.stack([first + step for step in ctx.steps], dim=1).flatten()
+        ctx.save_for_backward(table, first, corners, right, below, columns, rows)
         blended = _blend_corners(table, corners, _corner_weights(right, below))
         return blended.view(batch, height, width, channels)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        table, corners, right, below = ctx.saved_tensors
-        position_shape = (*grad.shape[:3], -1)
+        table, first, corners, right, below, columns, rows = ctx.saved_tensors
+        _, h, w, channels = ctx.input_shape
         grad = grad.reshape(-1, table.shape[1]).contiguous()
 
         # Sorted by their first corner, the outputs that read one row lie side by side.
-        first, order = corners[:, 0].contiguous().sort(stable=True)
+        order = first.sort(stable=True).indices
         starts = F.pad(torch.bincount(first, minlength=len(table)).cumsum(0), (1, 0))
         weights = _corner_weights(right.index_select(0, order), below.index_select(0, order))
         grad_table = torch.zeros_like(table)
@@ -145,9 +152,17 @@ class _Gather(torch.autograd.Function):
             sums = _weighted_sums(grad, order, starts, weight.to(grad.dtype))
             grad_table[step:] += sums[: len(table) - step]
 
+        right, below = right.to(grad.dtype), below.to(grad.dtype)
         slopes = (below - 1, 1 - below, -below, below), (right - 1, -right, 1 - right, right)
-        grad_columns, grad_rows = (
-            _blend_corners(table, corners, slope).mul_(grad).sum(1).view(position_shape)
-            for slope in slopes
+        # A matrix product sums each group's few channels faster than `sum` does.
+        by_group = torch.eye(rows.shape[3], dtype=grad.dtype).repeat_interleave(table.shape[1], 0)
+        grad_offsets = []
+        for slope, positions, side in zip(slopes, (columns, rows), (w, h), strict=True):
+            free = _blend_corners(table, corners, slope).mul_(grad).view(-1, channels) @ by_group
+            free = free.view_as(positions).to(positions.dtype)
+            grad_offsets.append(torch.ops.aten.hardtanh_backward(free, positions, 0, side - 1))
+        return (
+            grad_table.view(ctx.input_shape),
+            torch.cat(grad_offsets, 3).permute(0, 3, 1, 2),
+            None,
         )
-        return grad_table.view(ctx.input_shape), grad_columns, grad_rows
