@@ -2,7 +2,10 @@
 _base_ = 'segmentation/vits_bank_nyu40_joint_cpu.py'
 data_root = 'data/scenes'
 _classes = ['wall', 'floor', 'ceiling', 'table', 'cabinet', 'ball', 'picture']
-model = dict(backbone=dict(frozen_stages=12), decode_head=dict(num_classes=len(_classes)))
+model = dict(
+    backbone=dict(frozen_stages=12),
+    decode_head=dict(num_classes=len(_classes), loss_decode=dict(avg_non_ignore=True)),
+)
 train_pipeline, test_pipeline = _base_.train_pipeline, _base_.test_pipeline
 train_pipeline[3].shape = (126, 168)
 test_pipeline[1].size = 126
