@@ -155,7 +155,7 @@ class _Gather(torch.autograd.Function):
         right, below = right.to(grad.dtype), below.to(grad.dtype)
         slopes = (below - 1, 1 - below, -below, below), (right - 1, -right, 1 - right, right)
         # A matrix product sums each group's few channels faster than `sum` does.
-        by_group = torch.eye(rows.shape[3], dtype=grad.dtype).repeat_interleave(table.shape[1], 0)
+        by_group = torch.eye(rows.shape[3]).repeat_interleave(table.shape[1], 0).to(grad.dtype)
         grad_offsets = []
         for slope, positions, side in zip(slopes, (columns, rows), (w, h), strict=True):
             free = _blend_corners(table, corners, slope).mul_(grad).view(-1, channels) @ by_group
