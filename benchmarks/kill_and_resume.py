@@ -99,9 +99,7 @@ def main() -> None:
         assert {step[0] for step in steps} == set(range(len(expected)))
         best = torch.load(killed / 'best.pth')['meta']['scores']['d1']
         assert best == max(score for _, score in entries(killed, 'score'))
-    print(
-        f'{args.kills} kills, {mid_save} during a save: {len(steps)} steps and the best score agree.'
-    )
+    print(f'{args.kills} kills, {mid_save} during a save: {len(steps)} steps and the best agree.')
 
 
 if __name__ == '__main__':

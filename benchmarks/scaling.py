@@ -39,12 +39,14 @@ from mmseg.utils import register_all_modules
 register_all_modules()
 maps, pyramid = [torch.randn(2, 384, 32, 32) for _ in range(4)], [48, 96, 192, 384]
 if sys.argv[1] == 'ours':
-    maps = MODELS.build(dict(type='BankNeck', in_channels=[384] * 4, pyramid_channels=pyramid))(maps)
+    neck = dict(type='BankNeck', in_channels=[384] * 4, pyramid_channels=pyramid)
+    maps = MODELS.build(neck)(maps)
     head = dict(type='BankRefineHead', in_channels=pyramid)
 else:
     maps = [[x, x.mean((2, 3))] for x in maps]
-    head = dict(type='DPTHead', embed_dims=384, in_channels=[384] * 4, post_process_channels=pyramid,
-                in_index=(0, 1, 2, 3), input_transform='multiple_select', norm_cfg=dict(type='BN'))
+    head = dict(type='DPTHead', embed_dims=384, in_channels=[384] * 4, in_index=(0, 1, 2, 3),
+                post_process_channels=pyramid,
+                input_transform='multiple_select', norm_cfg=dict(type='BN'))
 head = MODELS.build(dict(head, channels=64, num_classes=150))
 labels = [SegDataSample(gt_sem_seg=PixelData(data=torch.randint(150, (1, 512, 512))))] * 2
 head.loss(maps, labels, None)['loss_ce'].backward()
