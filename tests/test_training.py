@@ -155,6 +155,14 @@ def test_a_checkpoint_keeps_its_meaning(depth_run):
         )
 
 
+@pytest.mark.parametrize(
+    'option', ['decode_head.gate=literal', 'decode_head.activation=relu', 'neck.align_corners=True']
+)
+def test_a_config_that_computes_something_else_is_refused(depth_run, option):
+    with pytest.raises(SystemExit, match='was trained with'):
+        mmbanks_command('test', *depth_run, '--cfg-options', f'model.{option}')
+
+
 @pytest.mark.parametrize('bias, top', [(-10, 1), (0, 1), (0, 255)])
 def test_training_recovers_from_a_bad_start(bias, top):
     photo, depth, _ = render_scene(0, 42, 56)

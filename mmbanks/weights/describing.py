@@ -19,6 +19,9 @@ from mmbanks.weights.reading import is_hub_id
 
 _TRAINING_ONLY = {'auxiliary_head', 'train_cfg', 'init_cfg', 'pretrained', 'loss_decode', 'sampler'}
 
+# Options that change what a network computes, but not the names or shapes of its weights.
+_WEIGHTLESS = ('out_indices', 'gate', 'activation', 'align_corners')
+
 # A config's `type` can name any importable function, so a stored one may use only these.
 BUILDABLE = {
     'EncoderDecoder', 'DepthEncoderDecoder', 'JointEncoderDecoder',
@@ -35,18 +38,18 @@ def _without_training(config: Any) -> Any:
     return {k: _without_training(v) for k, v in config.items() if k not in _TRAINING_ONLY}
 
 
-def _dicts(value: Any) -> Iterator[dict]:
+def nested_dicts(value: Any) -> Iterator[dict]:
     if isinstance(value, dict):
         yield value
     if isinstance(value, dict | list | tuple):
         for part in value.values() if isinstance(value, dict) else value:
-            yield from _dicts(part)
+            yield from nested_dicts(part)
 
 
 def describe(cfg: Config, model: nn.Module, metainfo: dict[str, Any]) -> Description:
     """`metainfo` is the dataset's, and names the classes."""
     loader = cfg.get('test_dataloader') or cfg.get('val_dataloader')
-    resize = next((d for d in _dicts(loader) if d.get('type') == 'ResizeForNetwork'), None)
+    resize = next((d for d in nested_dicts(loader) if d.get('type') == 'ResizeForNetwork'), None)
     has_classes = getattr(model.decode_head, 'output', 'classes') == 'classes'
     network = {'data_preprocessor': cfg.get('data_preprocessor'), **cfg.model}
     if not is_hub_id(network['backbone'].get('weights') or ''):
@@ -69,7 +72,7 @@ def build_described(description: Description, source: StrPath) -> nn.Module:
 
     with reading(source, "the model's description"):
         config = _without_training(description.model)
-        for part in _dicts(config):
+        for part in nested_dicts(config):
             named = part.get('_scope_') or part.get('type', 'ReLU')
             if '_scope_' in part or named not in BUILDABLE:
                 raise InputError(
@@ -81,3 +84,26 @@ def build_described(description: Description, source: StrPath) -> nn.Module:
                 import_mmpretrain()
         with DefaultScope.overwrite_default_scope('mmseg'), quiet_host():
             return revert_sync_batchnorm(MODELS.build(Config(dict(model=config)).model))
+
+
+def _weightless_settings(model: nn.Module) -> dict[str, str]:
+    return {
+        f'{option} of {name or "the model"}': json.dumps(value)
+        for name, module in model.named_modules()
+        for option in _WEIGHTLESS
+        if isinstance(value := vars(module).get(option), bool | str | list | tuple)
+    }
+
+
+def check_same_network(model: nn.Module, description: Description, source: StrPath) -> None:
+    """Refuse a model that would take these weights without complaint and compute something else."""
+    try:
+        trained = _weightless_settings(build_described(description, source))
+    except InputError:  # it has parts of the user's own, so only its weights can be compared
+        return
+    for setting, value in _weightless_settings(model).items():
+        if trained.get(setting, value) != value:
+            raise InputError(
+                f'{source} was trained with {trained[setting]} as the {setting}, but the config '
+                f'has {value}. Use the config that it was trained with.'
+            )
