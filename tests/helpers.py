@@ -16,6 +16,7 @@ from mmbanks.core.kinds import RELATIVE
 from mmbanks.core.preprocessing import resize_label
 from mmbanks.datasets.scenes import render_scene, write_scenes
 from mmbanks.engine.configs import LOADERS, build_model, read_config
+from mmbanks.weights.describing import nested_dicts
 
 ROOT = Path(__file__).resolve().parent.parent
 CONFIGS = ROOT / 'configs'
@@ -50,17 +51,9 @@ def save_image(path, values, **options):
     return path
 
 
-def _dicts(value):
-    if isinstance(value, dict):
-        yield value
-        value = list(value.values())
-    for part in value if isinstance(value, list | tuple) else ():
-        yield from _dicts(part)
-
-
 def shrink_run(cfg, steps):
     """Small images, no workers, few steps."""
-    for part in _dicts([cfg.get(key) for key in (*LOADERS, 'test_pipeline', 'tta_pipeline')]):
+    for part in nested_dicts([cfg.get(key) for key in (*LOADERS, 'test_pipeline', 'tta_pipeline')]):
         if part.get('type') == 'RandomView':
             part['shape'] = (56, 70)
         if part.get('type') == 'ResizeForNetwork':
@@ -83,7 +76,7 @@ def shrink_model(cfg):
     )
     for head in ('decode_head', 'depth_head'):
         if head in cfg.model:
-            cfg.model[head].update(in_channels=TINY_PYRAMID, channels=16)
+            cfg.model[head].update(in_channels=TINY_PYRAMID, channels=16, bank_channels=16)
 
 
 def tiny_config(folder, name, data_root, steps=4, **options):

@@ -58,14 +58,32 @@ def test_gate_equals_equations_4_and_5(name, squash):
 
 @pytest.mark.parametrize('config', ['depth/vits_bank_nyu.py', 'segmentation/vits_bank_nyu40.py'])
 @pytest.mark.parametrize('switches', SWITCHES)
-@pytest.mark.parametrize('precision', ['float32', 'bfloat16'])
-def test_every_parameter_gets_a_gradient(config, switches, precision):
-    model = tiny_model(config, switches)
+@pytest.mark.parametrize(
+    'precision, light', [('float32', False), ('bfloat16', False), ('auto', True)]
+)
+def test_every_parameter_gets_a_gradient(config, switches, precision, light):
+    model = tiny_model(config, switches, **{'decode_head.light': light})
     set_precision(model, precision)
     out = model(torch.randn(2, 3, 70, 98))
     assert out.dtype == torch.float32
     out.square().mean().backward()
     assert [n for n, p in model.named_parameters() if p.grad is None or not p.grad.any()] == []
+
+
+def test_a_light_head_equals_its_formula():
+    model = tiny_model(switches='none', **{'decode_head.light': True}).eval()
+    set_precision(model, 'float32')
+    head, maps = model.decode_head, model.extract_feat(torch.randn(1, 3, 56, 84))[:4]
+    skips = [
+        torch.einsum('oc,nchw->nohw', conv.weight[..., 0, 0], x)
+        for conv, x in zip(head.decoder.adapt, maps, strict=True)
+    ]
+    first, second, third, last = head.decoder.blocks
+    x = first.output_conv(bilinear(first.unit(skips[3]), (4, 6)))
+    x = second.output_conv(bilinear(second.unit(x + second.skip_unit(skips[2])), (8, 12)))
+    x = third.output_conv(bilinear(x + skips[1], (16, 24)))
+    x = last.output_conv(bilinear(x + skips[0], (32, 48)))
+    torch.testing.assert_close(head(maps), head.conv_seg(head.task.conv1(x).relu()).exp())
 
 
 def test_reduced_precision_is_close_and_has_no_bands():

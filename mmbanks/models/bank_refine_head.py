@@ -27,6 +27,8 @@ class BankRefineHead(HasPrecision, BaseDecodeHead):
         gate: 'sigmoid' (2 x sigmoid) or 'literal' (the paper's unbounded product).
         groups: Channel groups of guided upsampling.
         output_conv: Whether blocks have a 1x1 output convolution; by default only without banks.
+        light: Leave out the 3x3 convolutions on large maps: all but the residual units of the two
+            deepest blocks.
         activation: For depth, 'exp' or 'relu' after the last layer.
         stride: For depth, image pixels per pixel of the finest map: 3.5 for patches of 14.
         **kwargs: As for any decode head: `num_classes`, `loss_decode`, `ignore_index`, ...
@@ -45,6 +47,7 @@ class BankRefineHead(HasPrecision, BaseDecodeHead):
         gate: str = 'sigmoid',
         groups: int = 4,
         output_conv: bool | None = None,
+        light: bool = False,
         activation: str = 'exp',
         stride: float = 4,
         align_corners: bool = False,
@@ -58,7 +61,7 @@ class BankRefineHead(HasPrecision, BaseDecodeHead):
         task = (
             ClassTask(channels)
             if output == CLASSES
-            else DepthTask(channels, output, activation, stride, align_corners)
+            else DepthTask(channels, output, activation, stride, light, align_corners)
         )
         super().__init__(
             in_channels,
@@ -81,11 +84,12 @@ class BankRefineHead(HasPrecision, BaseDecodeHead):
             gate=gate,
             groups=groups,
             output_conv=not (feature_bank or guided_up) if output_conv is None else output_conv,
+            light=light,
             align_corners=align_corners,
         )
 
     def forward(self, inputs: Sequence[Tensor]) -> Tensor:
-        """Float32 (N, 1, H, W) depth at the image's size, or logits at twice the finest map's."""
+        """Float32 (N, 1, H, W) depth; or logits, or light depth, at twice the finest map's size."""
         maps, banks = inputs[:LEVELS], tuple(inputs[LEVELS:]) or (None, None)
         check_maps(maps, self.in_channels, 'BankRefineHead')
         self._check_banks(banks)

@@ -11,6 +11,7 @@ from mmbanks.models.guided_sampler import GuidedSampler
 from mmbanks.models.resampling import resize
 
 GATES = ('sigmoid', 'literal')
+LIGHT_UNIT_BLOCKS = 2  # a light decoder has residual units only in its deepest, smallest blocks
 
 
 class ResidualUnit(nn.Module):
@@ -29,15 +30,15 @@ class FeatureGate(nn.Module):
     def __init__(self, channels: int, bank_channels: int, gate: str, align_corners: bool) -> None:
         super().__init__()
         check_choice('gate', gate, GATES)
-        self.bounded = gate == 'sigmoid'
+        self.gate = gate
         self.align_corners = align_corners
         self.conv = nn.Conv2d(bank_channels + channels, channels, 1)
         nn.init.normal_(self.conv.weight, std=0.001)
-        nn.init.constant_(self.conv.bias, 0 if self.bounded else 1)
+        nn.init.constant_(self.conv.bias, 0 if gate == 'sigmoid' else 1)
 
     def forward(self, x: Tensor, bank: Tensor) -> Tensor:
         weight = self.conv(torch.cat([resize(bank, x.shape[2:], self.align_corners), x], dim=1))
-        return x * (2 * weight.sigmoid() if self.bounded else weight)
+        return x * (2 * weight.sigmoid() if self.gate == 'sigmoid' else weight)
 
 
 class BankUpsampler(nn.Module):
@@ -66,6 +67,7 @@ class RefineBlock(nn.Module):
         self,
         channels: int,
         deepest: bool,
+        units: bool,
         gate: FeatureGate | None,
         upsampler: BankUpsampler | None,
         output_conv: bool,
@@ -73,8 +75,8 @@ class RefineBlock(nn.Module):
     ) -> None:
         super().__init__()
         self.align_corners = align_corners
-        self.skip_unit = nn.Identity() if deepest else ResidualUnit(channels)
-        self.unit = ResidualUnit(channels)
+        self.skip_unit = ResidualUnit(channels) if units and not deepest else nn.Identity()
+        self.unit = ResidualUnit(channels) if units else nn.Identity()
         self.gate = gate
         self.output_conv = nn.Conv2d(channels, channels, 1) if output_conv else nn.Identity()
         self.upsampler = upsampler
@@ -114,16 +116,19 @@ class RefineDecoder(nn.Module):
         gate: str,
         groups: int,
         output_conv: bool,
+        light: bool,
         align_corners: bool,
     ) -> None:
         super().__init__()
+        side = 1 if light else 3
         self.adapt = nn.ModuleList(
-            nn.Conv2d(width, channels, 3, padding=1, bias=False) for width in in_channels
+            nn.Conv2d(width, channels, side, padding=side // 2, bias=False) for width in in_channels
         )
         self.blocks = nn.ModuleList(  # deepest first
             RefineBlock(
                 channels,
                 deepest=index == 0,
+                units=not light or index < LIGHT_UNIT_BLOCKS,
                 gate=FeatureGate(channels, bank_channels, gate, align_corners)
                 if feature_bank
                 else None,

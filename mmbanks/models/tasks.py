@@ -39,7 +39,13 @@ class DepthTask(nn.Module):
     HIDDEN = 32
 
     def __init__(
-        self, channels: int, kind: str, activation: str, stride: float, align_corners: bool
+        self,
+        channels: int,
+        kind: str,
+        activation: str,
+        stride: float,
+        light: bool,
+        align_corners: bool,
     ) -> None:
         super().__init__()
         check_choice('activation', activation, ACTIVATIONS)
@@ -47,8 +53,12 @@ class DepthTask(nn.Module):
         self.activation = activation
         self.zoom = (stride / 2).as_integer_ratio()  # whole numbers keep exported sizes exact
         self.align_corners = align_corners
-        self.conv1 = nn.Conv2d(channels, channels // 2, 3, padding=1)
-        self.conv2 = nn.Conv2d(channels // 2, self.HIDDEN, 3, padding=1)
+        self.light = light
+        if light:
+            self.conv1 = nn.Conv2d(channels, self.HIDDEN, 1)
+        else:
+            self.conv1 = nn.Conv2d(channels, channels // 2, 3, padding=1)
+            self.conv2 = nn.Conv2d(channels // 2, self.HIDDEN, 3, padding=1)
         self.head_options = dict(
             channels=self.HIDDEN,
             num_classes=1,
@@ -58,7 +68,9 @@ class DepthTask(nn.Module):
         )
 
     def forward(self, features: Tensor) -> Tensor:
-        """(N, C, h, w) to (N, HIDDEN, H, W) at the image's size."""
+        """(N, C, h, w) to (N, HIDDEN, H, W) at the image's size, or at (h, w) if light."""
+        if self.light:
+            return self.conv1(features).relu_()
         size = [side * self.zoom[0] // self.zoom[1] for side in features.shape[2:]]
         return self.conv2(resize(self.conv1(features), size, self.align_corners)).relu_()
 
