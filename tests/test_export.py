@@ -34,7 +34,7 @@ def exported(joint_run, tmp_path_factory):
 def test_an_export_predicts_as_pytorch_does(exported, runtime):
     expected = mmbanks.load(exported[0], precision='float32')(PHOTO)
     predictor = mmbanks.load(exported[1], runtime=runtime, precision='float32')
-    for actual in predictor.predict([predictor.prepare(PHOTO)] * 2, [PHOTO.shape[:2]] * 2):
+    for actual in predictor.predict([predictor.prepare(PHOTO)] * 2, [PHOTO] * 2):
         assert actual.kind == 'metres' and relative_error(actual.depth, expected.depth) < 1e-4
         assert (actual.labels == expected.labels).mean() > 0.999
     assert 16 <= onnx.load(exported[1]).opset_import[0].version <= 18

@@ -2,7 +2,7 @@
 
 import argparse
 
-from mmbanks.cli.options import add_model_options
+from mmbanks.cli.options import add_model_options, add_sharpen_option
 from mmbanks.core import zoo
 
 
@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='in pixels, for ply',
     )
     parser.add_argument('--runtime', choices=['onnxruntime', 'openvino'], help='for an export')
+    add_sharpen_option(parser)
     add_model_options(parser)
 
 
@@ -45,7 +46,9 @@ def run(args: argparse.Namespace) -> None:
 
     files = find_inputs(args.inputs, args.out)
     camera = Camera(args.intrinsics, args.fov) if 'ply' in (args.save or ()) else None
-    predictor = load_predictor(args.model, args.size, args.device, args.precision, args.runtime)
+    predictor = load_predictor(
+        args.model, args.size, args.device, args.precision, args.runtime, args.sharpen
+    )
     predictor.batch_size = args.batch_size or predictor.batch_size
     keep_freed_memory()
     predict_all(predictor, files, args.out, args.save, camera)

@@ -16,9 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     cfg = runner_config(args)
     from mmbanks.engine.configs import use_amp
-    from mmbanks.engine.runner import BankRunner
+    from mmbanks.engine.runner import BankRunner, leave_process_group
 
     cfg.resume = args.resume or cfg.get('resume', False)
     if args.amp:
         use_amp(cfg)
     BankRunner.from_cfg(cfg).train()
+    leave_process_group()

@@ -78,7 +78,8 @@ class PackInputs(PackSegInputs):
 
     def __init__(self) -> None:
         super().__init__()
-        self.meta_keys = (*self.meta_keys, 'depth_kind', 'depth_range', 'dataset', 'sample_name')  # type: ignore[has-type]
+        own = 'depth_kind', 'depth_range', 'dataset', 'sample_name', 'guide'
+        self.meta_keys = (*self.meta_keys, *own)  # type: ignore[has-type]
 
     def transform(self, results: Results) -> Results:
         if 'depth_range' in results:

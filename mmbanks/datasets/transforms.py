@@ -19,14 +19,18 @@ class ResizeForNetwork(BaseTransform):
     Args:
         size: The short side.
         multiple: Both sides are rounded to a multiple of this.
+        sharpen: Keep the full photo as `guide`, so that depth is enlarged along its edges.
     """
 
-    def __init__(self, size: int, multiple: int = 14) -> None:
+    def __init__(self, size: int, multiple: int = 14, sharpen: bool = False) -> None:
         check_size(size)
         self.size = size
         self.multiple = multiple
+        self.sharpen = sharpen
 
     def transform(self, results: Results) -> Results:
+        if self.sharpen:
+            results['guide'] = results['img']
         shape = network_shape(results['img'].shape, self.size, self.multiple)
         results.update(img=resize_photo(results['img'], shape), img_shape=shape)
         return results

@@ -12,6 +12,8 @@ from torch import nn
 
 import mmbanks.plugin  # noqa: F401
 from mmbanks.core.errors import InputError, reading
+from mmbanks.core.kinds import DEPTH_KINDS
+from mmbanks.weights.describing import nested_dicts
 
 LOADERS = ('train_dataloader', 'val_dataloader', 'test_dataloader')
 
@@ -71,6 +73,16 @@ def use_tta(cfg: Config) -> None:
         raise InputError('--tta needs tta_model and tta_pipeline, which segmentation configs have.')
     cfg.test_dataloader.dataset.pipeline = cfg.tta_pipeline
     cfg.model = dict(cfg.tta_model, module=cfg.model)
+
+
+def use_sharpening(cfg: Config) -> None:
+    steps = [d for d in nested_dicts(cfg.test_dataloader) if d.get('type') == 'ResizeForNetwork']
+    if not steps or not any(d.get('output') in DEPTH_KINDS for d in nested_dicts(cfg.model)):
+        raise InputError(
+            '--sharpen needs a depth model, and ResizeForNetwork in the test pipeline.'
+        )
+    for step in steps:
+        step['sharpen'] = True
 
 
 def draw_pictures(cfg: Config, folder: str | None, show: bool, wait_time: float) -> None:

@@ -27,7 +27,7 @@ from mmbanks.datasets.inspection import spot_check
 from mmbanks.models.guided_sampler import GuidedSampler
 from mmbanks.models.precision import set_precision
 from mmbanks.weights.checkpoints import load_into, read_checkpoint, write_checkpoint
-from mmbanks.weights.describing import describe
+from mmbanks.weights.describing import check_same_network, describe
 from mmbanks.weights.reading import REFUSAL, first_non_finite
 
 _STEP_NAME = re.compile(r'(?:iter|epoch)_(\d+)\.pth')
@@ -53,6 +53,13 @@ def _weights_only() -> Iterator[None]:
         for name in names:
             del os.environ[name]
         os.environ.update(before)
+
+
+def leave_process_group() -> None:
+    """Call last. A process that exits with the group open can abort, and so stop the others."""
+    if is_distributed():
+        barrier()
+        torch.distributed.destroy_process_group()
 
 
 class BankRunner(Runner):
@@ -133,6 +140,8 @@ class BankRunner(Runner):
         checkpoint = read_checkpoint(filename)
         self.call_hook('after_load_checkpoint', checkpoint=checkpoint)
         load_into(self.bare_model, checkpoint, filename)
+        if checkpoint['description']:
+            check_same_network(self.bare_model, checkpoint['description'], filename)
         self._has_loaded = True
         self.logger.info(f'Loaded {filename}')
         return checkpoint

@@ -13,6 +13,7 @@ from mmbanks.core.files import StrPath
 from mmbanks.core.kinds import CLASSES
 from mmbanks.core.photos import check_pixel_count, read_photo
 from mmbanks.core.preprocessing import check_size, network_shape, resize_photo
+from mmbanks.core.sharpening import sharpen
 from mmbanks.inference.prediction import Prediction
 
 Shape = tuple[int, ...]
@@ -29,7 +30,7 @@ class Runtime(Protocol):
 class Predictor:
     """Call it with a photo's path or an (H, W, 3) uint8 RGB array."""
 
-    def __init__(self, runtime: Runtime, size: int | None = None) -> None:
+    def __init__(self, runtime: Runtime, size: int | None = None, sharpen: bool = False) -> None:
         self.runtime = runtime
         self.description = runtime.description
         self.batch_size = runtime.batch_size
@@ -38,7 +39,10 @@ class Predictor:
         if size is None:
             raise InputError("This model's config had no ResizeForNetwork, so give it a size.")
         check_size(size)
+        if sharpen and self.kind == CLASSES:
+            raise InputError('Only depth can be sharpened, and this model predicts classes.')
         self.size = size
+        self.sharpen = sharpen
 
     def __call__(self, photo: StrPath | np.ndarray) -> Prediction:
         pixels = read_photo(photo) if isinstance(photo, str | os.PathLike) else np.asarray(photo)
@@ -48,13 +52,15 @@ class Predictor:
                 f'{pixels.dtype}.'
             )
         check_pixel_count('The array', pixels.size // 3)
-        return self.predict([self.prepare(pixels)], [pixels.shape[:2]])[0]
+        return self.predict([self.prepare(pixels)], [pixels])[0]
 
     def prepare(self, photo: np.ndarray) -> np.ndarray:
         return resize_photo(photo, network_shape(photo.shape, self.size, self.description.multiple))
 
-    def predict(self, prepared: Sequence[np.ndarray], shapes: Sequence[Shape]) -> list[Prediction]:
-        """Run prepared photos of one size, and bring each result to its (H, W) in `shapes`."""
+    def predict(
+        self, prepared: Sequence[np.ndarray], photos: Sequence[np.ndarray]
+    ) -> list[Prediction]:
+        """Run prepared photos of one size, and bring each result to the size of its original."""
         outputs = self.runtime(np.stack(prepared))
         if not all(np.isfinite(output).all() for output in outputs.values()):
             raise InputError('The model gave NaN or infinity: its weights are broken.')
@@ -62,13 +68,16 @@ class Predictor:
         return [
             Prediction(
                 self.kind,
-                depth=None if depth is None else cv2.resize(depth[index], shape[::-1]),
-                labels=None if logits is None else _labels(logits[index], shape),
+                depth=None if depth is None else self._enlarge(depth[index], photo),
+                labels=None if logits is None else _labels(logits[index], photo.shape[:2]),
                 classes=self.description.classes or (),
                 palette=self.description.palette or (),
             )
-            for index, shape in enumerate(shapes)
+            for index, photo in enumerate(photos)
         ]
+
+    def _enlarge(self, depth: np.ndarray, photo: np.ndarray) -> np.ndarray:
+        return sharpen(depth, photo) if self.sharpen else cv2.resize(depth, photo.shape[1::-1])
 
 
 def _labels(logits: np.ndarray, shape: Shape) -> np.ndarray:
@@ -88,6 +97,7 @@ def load_predictor(
     device: str | None = None,
     precision: str = 'auto',
     runtime: str | None = None,
+    sharpen: bool = False,
 ) -> Predictor:
     """See `mmbanks.load`."""
     if os.fspath(model).lower().endswith('.onnx'):
@@ -95,11 +105,11 @@ def load_predictor(
 
         if device not in (None, 'cpu'):
             raise InputError(f'Exports run on the CPU here, not on {device}.')
-        return Predictor(open_export(model, runtime, precision), size)
+        return Predictor(open_export(model, runtime, precision), size, sharpen)
     if runtime is not None:
         raise InputError(
             f'{runtime} runs exports. Make one first: mmbanks export {model} -o FILE.onnx'
         )
     from mmbanks.inference.torch_runtime import TorchRuntime
 
-    return Predictor(TorchRuntime(model, device, precision), size)
+    return Predictor(TorchRuntime(model, device, precision), size, sharpen)

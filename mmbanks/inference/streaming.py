@@ -26,7 +26,7 @@ class BatchModel(Protocol):
     def prepare(self, photo: np.ndarray) -> np.ndarray: ...
 
     def predict(
-        self, prepared: Sequence[np.ndarray], shapes: Sequence[tuple[int, ...]]
+        self, prepared: Sequence[np.ndarray], photos: Sequence[np.ndarray]
     ) -> list[Prediction]: ...
 
 
@@ -50,7 +50,7 @@ def predict_stream(
     for _, alike in groupby(prepared, key=lambda entry: entry[2].shape):
         while batch := list(islice(alike, model.batch_size)):
             keys, originals, inputs = zip(*batch, strict=True)
-            predictions = model.predict(inputs, [photo.shape[:2] for photo in originals])
+            predictions = model.predict(inputs, originals)
             yield from zip(keys, originals, predictions, strict=True)
 
 

@@ -53,11 +53,12 @@ class TransformersTeacher:
 
     @torch.inference_mode()
     def predict(
-        self, prepared: Sequence[np.ndarray], shapes: Sequence[tuple[int, ...]]
+        self, prepared: Sequence[np.ndarray], photos: Sequence[np.ndarray]
     ) -> list[Prediction]:
         outputs = self.model(pixel_values=torch.from_numpy(np.stack(prepared)).to(self.device))
+        shapes = [photo.shape[:2] for photo in photos]
         # The sizes go by position: ZoeDepth calls them source sizes, the others target sizes.
-        results = self.processor.post_process_depth_estimation(outputs, list(shapes))
+        results = self.processor.post_process_depth_estimation(outputs, shapes)
         return [
             Prediction(self.kind, result['predicted_depth'].reshape(shape).cpu().numpy())
             for result, shape in zip(results, shapes, strict=True)

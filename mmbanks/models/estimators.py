@@ -14,6 +14,7 @@ from torch import Tensor
 
 from mmbanks.core.errors import InputError
 from mmbanks.core.kinds import DEPTH_KINDS
+from mmbanks.core.sharpening import sharpen
 from mmbanks.models.resampling import resize
 
 Samples = list[SegDataSample]
@@ -52,6 +53,8 @@ def _attach_depth(depth: Tensor, samples: Samples | None, kind: str) -> Samples:
         one = one[..., top : one.shape[2] - bottom, left : one.shape[3] - right]
         if sample.get('flip'):
             one = one.flip(3 if sample.flip_direction == 'horizontal' else 2)
+        if 'guide' in sample:
+            one = one.new_tensor(sharpen(one[0, 0].cpu().numpy(), sample.guide))[None, None]
         # Photos are resized about pixel centres, whatever convention the network uses inside.
         one = resize(one, sample.get('ori_shape', one.shape[2:]), align_corners=False)
         sample.pred_depth_map = PixelData(data=one[0])
