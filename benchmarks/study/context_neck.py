@@ -7,6 +7,9 @@ from mmseg.registry import MODELS
 from torch import Tensor, nn
 
 from mmbanks.models.bank_neck import BankedFeatures, BankNeck
+from mmbanks.weights.describing import BUILDABLE
+
+BUILDABLE.add('ContextNeck')  # so that the study can time its checkpoints
 
 
 @MODELS.register_module()
@@ -19,6 +22,7 @@ class ContextNeck(BankNeck):
 
     def forward(self, inputs: Sequence[Tensor]) -> BankedFeatures:
         features = super().forward(inputs)
-        context = self.context(torch.cat([x.mean((2, 3)) for x in inputs], dim=1))
+        means = torch.cat([x.mean((2, 3)) for x in inputs], dim=1)
+        context = self.context(means.to(self.context.weight.dtype))
         bank = features.feature_bank
         return features._replace(feature_bank=bank + context[..., None, None].to(bank.dtype))

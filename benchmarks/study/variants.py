@@ -54,7 +54,7 @@ VARIANTS = {
     'light-baseline': Variant('depth', _NO_BANKS | _LIGHT),
     'light-banks': Variant('depth', _LIGHT),
     'context': Variant('depth', _LIGHT | {'model.neck.type': 'ContextNeck'}, SEEDS[:1]),
-    'joint': Variant('joint', _LIGHT | {'model.depth_head.light': True}),
+    'joint': Variant('joint', _LIGHT | {'model.depth_head.light': True}, SEEDS[:1]),
 }
 # Metres are right only near the size trained at, so each point of a curve is a run of its own.
 CURVES = 'baseline', 'light-baseline', 'light-banks'
@@ -89,7 +89,6 @@ def training_config(name: str, seed: int, data_root: Path, work_dir: Path) -> Co
         'optim_wrapper': dict(
             optimizer=dict(lr=1e-3, weight_decay=0.05),
             clip_grad=dict(max_norm=1.0),
-            paramwise_cfg=None,
         ),
         'param_scheduler': [
             dict(type='LinearLR', start_factor=0.02, end=STEPS // 12, by_epoch=False),
