@@ -19,12 +19,15 @@ def peer_model() -> Any:
 
 def save_untrained(decoder: str, path: Path) -> Path:
     """A checkpoint of vits_DECODER_nyu.py with the real encoder."""
-    from mmbanks.engine.configs import build_model, read_config
+    from mmbanks.engine.configs import read_config
+    from mmbanks.models.loading import build_model
     from mmbanks.weights.checkpoints import write_checkpoint
-    from mmbanks.weights.describing import describe
+    from mmbanks.weights.description import Description
 
     cfg = read_config(config_path(decoder))
     model = build_model(cfg)
     model.backbone.init_weights()
-    write_checkpoint(path, describe(cfg, model, {}), dict(state_dict=model.state_dict()))
+    write_checkpoint(
+        path, Description.from_config(cfg, model, {}), dict(state_dict=model.state_dict())
+    )
     return path

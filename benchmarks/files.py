@@ -1,23 +1,21 @@
 """File to file, from a cold start: `mmbanks predict` against transformers' pipeline."""
 
 import argparse
-import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 from contenders import peer_model
-from harness import ROOT, print_table
+from harness import ROOT, print_table, take_turns
 from transformers import DPTImageProcessor
 
-from mmbanks.core import zoo
-from mmbanks.datasets.scenes import render_scene
 from mmbanks.inference.export import export
+from mmbanks.scenes import render_scene
+from mmbanks.weights import zoo
 
 
 def write_inputs(folder: Path) -> dict[str, Path]:
@@ -51,11 +49,9 @@ def save_peer(folder: Path, size: int) -> Path:
     return folder
 
 
-def seconds(command: list[object], out: Path) -> float:
-    shutil.rmtree(out, ignore_errors=True)
-    start = time.perf_counter()
+def run(command: list[object], outputs: Path) -> None:
+    out = tempfile.mkdtemp(dir=outputs)
     subprocess.run([sys.executable, *map(str, command), out], check=True, capture_output=True)
-    return time.perf_counter() - start
 
 
 def main() -> None:
@@ -78,8 +74,8 @@ def main() -> None:
                 [*ours, '-o'],
                 [*ours, '--model', folder / 'ours.onnx', '-o'],
             )
-            runs = [[seconds(c, folder / 'out') for c in commands] for _ in range(args.rounds)]
-            slow, *fast = map(statistics.median, zip(*runs, strict=True))
+            steps = [partial(run, command, folder) for command in commands]
+            slow, *fast = (ms / 1e3 for ms in take_turns(steps, args.rounds, warm_up=0))
             rows.append([title, f'{slow:.1f}', *(f'{t:.1f} ({slow / t:.1f}x)' for t in fast)])
     print_table([f'Seconds at size {args.size}', 'Peer', 'Ours', 'Ours on OpenVINO'], rows)
 

@@ -11,7 +11,8 @@ import re
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +29,20 @@ Turn = Callable[[], None]
 class Timing(NamedTuple):
     milliseconds: float
     peak_mb: float
+
+
+def take_turns(
+    steps: Sequence[Callable[[], object]], rounds: int, warm_up: int = WARM_UP
+) -> list[float]:
+    """The median milliseconds of each step."""
+    times: list[list[float]] = [[] for _ in steps]
+    for _ in range(warm_up + rounds):
+        for step, record in zip(steps, times, strict=True):
+            time.sleep(0.03)  # lets the last step's threads stop spinning
+            start = time.perf_counter()
+            step()
+            record.append(1e3 * (time.perf_counter() - start))
+    return [statistics.median(record[warm_up:]) for record in times]
 
 
 def _serve(contender: Callable[[Turn], None], pipe: Connection) -> None:
@@ -59,18 +74,16 @@ def race(contenders: dict[str, Callable[[Turn], None]], rounds: int) -> dict[str
         processes[-1].start()
         theirs.close()
     peaks = {name: pipe.recv() for name, pipe in pipes.items()}
-    times: dict[str, list[float]] = {name: [] for name in pipes}
-    for _ in range(WARM_UP + rounds):
-        for name, pipe in pipes.items():
-            time.sleep(0.03)  # lets the last contender's threads stop spinning
-            start = time.perf_counter()
-            pipe.send(True)
-            peaks[name] = pipe.recv()
-            times[name].append(1e3 * (time.perf_counter() - start))
+
+    def step(name: str) -> None:
+        pipes[name].send(True)
+        peaks[name] = pipes[name].recv()
+
+    times = take_turns([partial(step, name) for name in pipes], rounds)
     for pipe, process in zip(pipes.values(), processes, strict=True):
         pipe.send(False)
         process.join()
-    return {name: Timing(statistics.median(times[name][WARM_UP:]), peaks[name]) for name in pipes}
+    return {name: Timing(ms, peaks[name]) for name, ms in zip(pipes, times, strict=True)}
 
 
 def parse_shape(text: str) -> tuple[int, ...]:

@@ -26,7 +26,7 @@ def peer(shape: tuple[int, ...], dtype_name: str, turn: Turn) -> None:
 
 def ours(shape: tuple[int, ...], path: Path, as_command: bool, turn: Turn) -> None:
     import mmbanks
-    from mmbanks.core.allocator import keep_freed_memory
+    from mmbanks.allocator import keep_freed_memory
 
     runtime = mmbanks.load(path).runtime
     if as_command:

@@ -1,15 +1,13 @@
 """GuidedSampler against the same module on `grid_sample`, in one process, on the models' shapes."""
 
-import statistics
-import time
 from collections.abc import Callable
 
 import torch
-from harness import print_table
+from harness import print_table, take_turns
 
-from mmbanks.core.allocator import keep_freed_memory
-from mmbanks.models.guided_sampler import GuidedSampler
-from mmbanks.models.resampling import resample_by_grid, resize
+from mmbanks.allocator import keep_freed_memory
+from mmbanks.nn.resampling import resample_by_grid, resize
+from mmbanks.nn.sampler import OFFSET_SCALE, GuidedSampler
 
 DEVICE = 'cuda' if torch.cuda.is_available() else 'cpu'
 # (N, C, h, w), each doubled: ViT-S in training and at 518 pixels, then ViT-B and RepViT.
@@ -24,16 +22,9 @@ SHAPES = [
 ]
 
 
-def median_times(steps: list[Callable[[], object]], rounds: int = 15) -> list[float]:
-    times: list[list[float]] = [[] for _ in steps]
-    for _ in range(rounds + 2):
-        for step, record in zip(steps, times, strict=True):
-            start = time.perf_counter()
-            step()
-            if DEVICE == 'cuda':
-                torch.cuda.synchronize()
-            record.append(1e3 * (time.perf_counter() - start))
-    return [statistics.median(record[2:]) for record in times]
+def median_times(steps: list[Callable[[], object]]) -> list[float]:
+    wait = torch.cuda.synchronize if DEVICE == 'cuda' else torch.cpu.synchronize
+    return take_turns([lambda step=step: (step(), wait()) for step in steps], rounds=15)
 
 
 def measure(shape: tuple[int, ...]) -> list[str]:
@@ -45,7 +36,9 @@ def measure(shape: tuple[int, ...]) -> list[str]:
     torch.nn.init.normal_(sampler.offset.weight, std=2 / shape[1] ** 0.5)  # half a pixel
 
     def plain() -> torch.Tensor:
-        sampled = resample_by_grid(x, resize(sampler.offsets(guide), size, False), False)
+        sampled = resample_by_grid(
+            x, resize(sampler.offset(guide).float() * OFFSET_SCALE, size, False), False
+        )
         return sampled.contiguous(memory_format=torch.channels_last)  # as the next layer needs
 
     versions = plain, lambda: sampler(x, guide, size)

@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 from harness import ROOT, print_table
 
-from mmbanks.core import zoo
-from mmbanks.datasets.scenes import render_scene
+from mmbanks.scenes import render_scene
+from mmbanks.weights import zoo
 
 CAP = 4 * 10**9
 # A small network input keeps the run short; what might grow is the full-size data around it.

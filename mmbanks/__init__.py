@@ -16,7 +16,6 @@ def load(
     device: str | None = None,
     precision: str = 'auto',
     runtime: str | None = None,
-    sharpen: bool = False,
 ) -> 'Predictor':
     """A callable that turns a photo's path or RGB array into a `Prediction`.
 
@@ -26,8 +25,7 @@ def load(
         device: For PyTorch; by default a CUDA GPU if there is one.
         precision: 'auto', 'float32' or 'bfloat16'.
         runtime: For an export, 'onnxruntime' or 'openvino'; by default the second if installed.
-        sharpen: Enlarge depth along the edges of the photo.
     """
     from mmbanks.inference.predictor import load_predictor
 
-    return load_predictor(model, size, device, precision, runtime, sharpen)
+    return load_predictor(model, size, device, precision, runtime)

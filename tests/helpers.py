@@ -10,13 +10,14 @@ from mmengine import Config
 from PIL import Image
 
 from mmbanks.cli.main import main
-from mmbanks.core import label_store
-from mmbanks.core.depth_files import write_png16
-from mmbanks.core.kinds import RELATIVE
-from mmbanks.core.preprocessing import resize_label
-from mmbanks.datasets.scenes import render_scene, write_scenes
-from mmbanks.engine.configs import LOADERS, build_model, read_config
-from mmbanks.weights.describing import nested_dicts
+from mmbanks.engine.configs import LOADERS, read_config
+from mmbanks.io import label_store
+from mmbanks.io.depth_files import write_png16
+from mmbanks.io.resizing import resize_label
+from mmbanks.kinds import RELATIVE
+from mmbanks.models.loading import build_model
+from mmbanks.scenes import render_scene, write_scenes
+from mmbanks.weights.description import nested_dicts
 
 ROOT = Path(__file__).resolve().parent.parent
 CONFIGS = ROOT / 'configs'

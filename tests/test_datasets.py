@@ -12,13 +12,13 @@ from mmengine import DefaultScope
 from mmseg.registry import DATASETS, MODELS
 from scipy.io import savemat
 
-from mmbanks.core.depth_files import read_depth_file, write_png16
-from mmbanks.core.errors import InputError
-from mmbanks.core.photos import read_photo
 from mmbanks.datasets.inspection import spot_check
 from mmbanks.datasets.mixture import MixtureSampler
-from mmbanks.datasets.scenes import render_scene
 from mmbanks.datasets.transforms import RandomView
+from mmbanks.errors import InputError
+from mmbanks.io.depth_files import read_depth_file, write_png16
+from mmbanks.io.photos import read_photo
+from mmbanks.scenes import render_scene
 
 PHOTO, DEPTH, _ = render_scene(0, 12, 16)
 MILLIMETRES = np.rint(DEPTH * 1000).astype(np.uint16)

@@ -8,11 +8,12 @@ import torch
 from helpers import CONFIGS, mmbanks_command, relative_error
 
 import mmbanks
-from mmbanks.datasets.scenes import render_scene
-from mmbanks.engine.configs import build_model, read_config
+from mmbanks.engine.configs import read_config
 from mmbanks.inference.onnx_runtimes import OnnxRuntime
+from mmbanks.models.loading import build_model
+from mmbanks.scenes import render_scene
 from mmbanks.weights.checkpoints import write_checkpoint
-from mmbanks.weights.describing import describe
+from mmbanks.weights.description import Description
 
 PHOTO = render_scene(0, 90, 300)[0]
 
@@ -87,7 +88,9 @@ def test_repvit_is_folded(tmp_path):
     cfg = read_config(str(CONFIGS / 'depth/repvit-m1_bank_nyu.py'), options)
     model = build_model(cfg)
     write_checkpoint(
-        tmp_path / 'a.pth', describe(cfg, model, {}), dict(state_dict=model.state_dict())
+        tmp_path / 'a.pth',
+        Description.from_config(cfg, model, {}),
+        dict(state_dict=model.state_dict()),
     )
     mmbanks_command('export', tmp_path / 'a.pth', '-o', tmp_path / 'a.onnx')
     nodes = [node.op_type for node in onnx.load(tmp_path / 'a.onnx').graph.node]

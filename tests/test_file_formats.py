@@ -13,14 +13,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 
-from mmbanks.core.depth_files import read_depth_file, read_png16, write_png16
-from mmbanks.core.description import Description
-from mmbanks.core.errors import InputError
-from mmbanks.core.files import atomic_path, find_files
-from mmbanks.core.lists import read_list
-from mmbanks.core.photos import read_photo
-from mmbanks.datasets.class_masks import read_binary_mask, read_class_mask
-from mmbanks.datasets.scenes import render_scene
+from mmbanks.errors import InputError
+from mmbanks.io.class_masks import read_binary_mask, read_class_mask
+from mmbanks.io.depth_files import read_depth_file, read_png16, write_png16
+from mmbanks.io.files import atomic_path, find_files
+from mmbanks.io.lists import read_list
+from mmbanks.io.photos import read_photo
+from mmbanks.scenes import render_scene
+from mmbanks.weights.description import Description
 
 PHOTO = render_scene(0, 24, 32)[0]
 

@@ -8,7 +8,7 @@ import torch
 from helpers import mmbanks_command, tiny_config
 
 import mmbanks
-from mmbanks.core.errors import InputError
+from mmbanks.errors import InputError
 
 
 class Payload:

@@ -6,11 +6,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mmbanks.core.errors import InputError
-from mmbanks.core.kinds import METRES, RELATIVE
+from mmbanks.errors import InputError
 from mmbanks.evaluation.boundary import boundary_f1
 from mmbanks.evaluation.crops import crop_window
 from mmbanks.evaluation.depth_metric import StreamingDepthMetric
+from mmbanks.kinds import METRES, RELATIVE
 
 NAN = math.nan
 

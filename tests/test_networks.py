@@ -3,13 +3,13 @@ import torch
 import torch.nn.functional as F
 from helpers import CONFIGS, SWITCHES, relative_error, tiny_model
 
-from mmbanks.core.errors import InputError
 from mmbanks.engine.configs import read_config
 from mmbanks.engine.footprint import footprint
+from mmbanks.errors import InputError
 from mmbanks.models import attention
 from mmbanks.models.bank_neck import BankNeck
 from mmbanks.models.precision import cast_weights_once, set_precision
-from mmbanks.models.refine_decoder import BankUpsampler, FeatureGate
+from mmbanks.nn.decoder import BankUpsampler, FeatureGate
 
 
 def bilinear(x, size):
@@ -135,11 +135,11 @@ def test_frozen_encoder_stays_frozen():
 @pytest.mark.parametrize(
     'options, message',
     [
-        ({'neck.in_channels': [48] * 4}, r'BankNeck has in_channels=\[48.*\[32'),
+        ({'neck.in_channels': [48] * 4}, r'The neck has in_channels=\[48.*\[32'),
         ({'backbone.out_indices': (1, 3)}, r'given maps with \[32, 32\] channels'),
-        ({'decode_head.in_channels': [8] * 4}, 'BankRefineHead has in_channels'),
+        ({'decode_head.in_channels': [8] * 4}, 'The decoder has in_channels'),
         ({'neck.bank_channels': 8}, 'bank_channels=8 but'),
-        ({'neck.feature_bank': False}, 'needs a BankNeck with feature_bank=True'),
+        ({'neck.feature_bank': False}, 'need a neck with feature_bank=True'),
         ({'decode_head.guided_up': False, 'decode_head.guided_down': False}, 'sampling_bank=False'),
         ({'decode_head.guided_up': False}, 'guided_down=True needs guided_up'),
         ({'decode_head.gate': 'tanh'}, 'gate must be one of'),

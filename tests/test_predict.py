@@ -8,16 +8,16 @@ from helpers import mmbanks_command, relative_error, save_image
 from PIL import Image
 
 import mmbanks
-from mmbanks.core import zoo
-from mmbanks.core.depth_files import read_png16
-from mmbanks.core.description import Description
-from mmbanks.core.errors import InputError
-from mmbanks.core.files import find_files
-from mmbanks.core.photos import read_photo
 from mmbanks.datasets.pseudo_labels import PseudoLabelDataset
-from mmbanks.datasets.scenes import render_scene
+from mmbanks.errors import InputError
 from mmbanks.inference.predict_job import predict_all
 from mmbanks.inference.predictor import Predictor
+from mmbanks.io.depth_files import read_png16
+from mmbanks.io.files import find_files
+from mmbanks.io.photos import read_photo
+from mmbanks.scenes import render_scene
+from mmbanks.weights import zoo
+from mmbanks.weights.description import Description
 
 PHOTO = render_scene(0, 120, 160)[0]
 

@@ -10,12 +10,12 @@ from mmseg.registry import MODELS
 from safetensors.torch import load_file, save_file
 
 import mmbanks
-from mmbanks.core.depth_files import read_png16
-from mmbanks.core.errors import InputError
-from mmbanks.datasets.scenes import render_scene
+from mmbanks.errors import InputError
+from mmbanks.io.depth_files import read_png16
+from mmbanks.models.loading import load_into, load_model, read_model
 from mmbanks.models.precision import set_precision
-from mmbanks.weights.checkpoints import load_into, load_model, read_checkpoint
-from mmbanks.weights.reading import locate
+from mmbanks.scenes import render_scene
+from mmbanks.weights.sources import locate
 
 SMALL = 'facebook/dinov2-small'
 
@@ -57,7 +57,7 @@ def test_unreachable_hub_is_named(monkeypatch):
     def offline(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr('mmbanks.weights.reading.hf_hub_download', offline)
+    monkeypatch.setattr('huggingface_hub.hf_hub_download', offline)
     with pytest.raises(InputError, match='could not be fetched'):
         encoder(type='DINOv2', arch=TINY_VIT, out_indices=[0], weights='someone/model')
 
@@ -139,7 +139,7 @@ def test_depth_anything_parity_with_and_without_banks(tmp_path, shape, original)
     expected = reference(x).predicted_depth
     assert expected.std() > 0.02 * expected.max() > 0
     banked = tiny_model('depth/vits_bank_nyu_finetune.py').eval()
-    load_into(banked, read_checkpoint(source), source)
+    load_into(banked, read_model(source), source)
     for model in (load_model(source)[0], banked):
         set_precision(model, 'float32')
         assert relative_error(model(x)[:, 0], expected) < 1e-4
@@ -148,7 +148,7 @@ def test_depth_anything_parity_with_and_without_banks(tmp_path, shape, original)
 def test_banks_added_to_depth_anything_start_to_learn(tmp_path):
     random_depth_anything(tmp_path)
     model = tiny_model('depth/vits_bank_nyu_finetune.py')
-    load_into(model, read_checkpoint(tmp_path), tmp_path)
+    load_into(model, read_model(tmp_path), tmp_path)
     optimizer = torch.optim.Adam(model.parameters())
     for _ in range(3):
         optimizer.zero_grad()
@@ -164,7 +164,7 @@ def test_depth_anything_is_never_taken_for_metres(tmp_path):
         == 'relative_inverse_depth'
     )
     with pytest.raises(InputError, match="need a head with output='relative_inverse_depth'"):
-        load_into(tiny_model(), read_checkpoint(tmp_path), tmp_path)
+        load_into(tiny_model(), read_model(tmp_path), tmp_path)
 
 
 def test_a_metric_transformers_model_teaches_inverse_depth(tmp_path):

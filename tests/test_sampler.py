@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mmseg.registry import MODELS
 
-from mmbanks.core.errors import InputError
-from mmbanks.models.resampling import resample, resample_by_gather, resample_by_grid
+from mmbanks.errors import InputError
+from mmbanks.nn.resampling import resample, resample_by_gather, resample_by_grid
 
 sides = st.integers(1, 12)
 both_paths = pytest.mark.parametrize('path', [resample_by_gather, resample_by_grid])
@@ -121,7 +121,7 @@ def test_bfloat16_gradients_are_close_to_float32():
 )
 def test_any_offsets_stay_inside_the_input(gather, values):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr('mmbanks.models.resampling.is_eager_cpu', lambda _: gather)
+        patch.setattr('mmbanks.nn.resampling.is_eager_cpu', lambda _: gather)
         x, offsets = torch.rand(1, 2, 3, 3), torch.tensor(values).view(1, 2, 3, 4)
         out, *gradients = outputs_and_gradients(resample, x, offsets, torch.ones(1, 2, 3, 4))
     assert x.min() - 1e-6 <= out.min() and out.max() <= x.max() + 1e-6

@@ -16,11 +16,11 @@ from mmseg.apis import inference_model, init_model
 from mmseg.structures import SegDataSample
 
 import mmbanks
-from mmbanks.core.photos import read_photo
-from mmbanks.engine.configs import build_model
 from mmbanks.inference.torch_runtime import PhotoNetwork
+from mmbanks.io.photos import read_photo
+from mmbanks.models.loading import build_described, build_model
 from mmbanks.models.precision import set_precision
-from mmbanks.weights.describing import build_described, describe
+from mmbanks.weights.description import Description
 
 SEG = 'segmentation/vits_bank_nyu40.py'
 HOST = Path(mmseg.__file__).parent / '.mim'
@@ -77,7 +77,8 @@ def test_two_classes_in_one_channel():
     torch.testing.assert_close(model.loss(x, samples)['decode.loss_ce'], expected)
     assert model.predict(x)[0].pred_sem_seg.data[0].bool().equal(logits[0] > 0)
     network = PhotoNetwork(
-        model, describe(Config(dict(model=dict(backbone={}))), model, dict(classes='ab'))
+        model,
+        Description.from_config(Config(dict(model=dict(backbone={}))), model, dict(classes='ab')),
     )
     assert network(x.flip(1).permute(0, 2, 3, 1))['logits'].argmax(1).bool().equal(logits > 0)
 
@@ -177,7 +178,7 @@ def test_any_four_level_backbone(backbone, channels):
     x, _, samples = batch(5, (65, 97))
     model.loss(x, samples)['decode.loss_ce'].backward()
     assert all(p.grad is not None for p in model.parameters())
-    rebuilt = build_described(describe(cfg, model, {}), 'model')
+    rebuilt = build_described(Description.from_config(cfg, model, {}), 'model')
     rebuilt.load_state_dict(model.state_dict())
     assert rebuilt.eval()(x).equal(model.eval()(x))
 

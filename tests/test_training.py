@@ -16,8 +16,8 @@ from mmengine.structures import PixelData
 from mmseg.registry import HOOKS
 from mmseg.structures import SegDataSample
 
-from mmbanks.core.photos import read_photo
-from mmbanks.datasets.scenes import render_scene
+from mmbanks.io.photos import read_photo
+from mmbanks.scenes import render_scene
 
 DEPTH = 'depth/vits_bank_nyu_cpu.py'
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from prettytable import PrettyTable
 
-from mmbanks.core.photos import read_photo
-from mmbanks.datasets.scenes import write_scenes
 from mmbanks.inference.writers import write_picture
+from mmbanks.io.photos import read_photo
+from mmbanks.scenes import write_scenes
 
 ROOT = Path(__file__).resolve().parent.parent
 CONFIG = ROOT / 'configs' / 'demo.py'

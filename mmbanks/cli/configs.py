@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from mmbanks.core.errors import InputError
-from mmbanks.core.files import atomic_path, find_files
+from mmbanks.errors import InputError
+from mmbanks.io.files import atomic_path, find_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mmbanks.core.errors import InputError, check_choice
+from mmbanks.errors import InputError, check_choice
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
     if args.out.resolve() == Path(args.model).resolve():
         raise InputError(f'{args.out} is the model itself. Choose another -o.')
     from mmbanks.inference.export import export
-    from mmbanks.weights.checkpoints import publish
+    from mmbanks.models.publishing import publish
 
     if args.out.suffix == '.onnx':
         error = export(args.model, args.out)

@@ -4,7 +4,7 @@ import argparse
 import re
 
 from mmbanks.cli.options import add_model_options
-from mmbanks.core.kinds import DEPTH_KINDS
+from mmbanks.kinds import DEPTH_KINDS
 
 
 def _shard(text: str) -> slice:
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmbanks.core.allocator import keep_freed_memory
+    from mmbanks.allocator import keep_freed_memory
     from mmbanks.inference.label_job import check_folder, find_photos, label_all, teacher_record
 
     files = dict(list(find_photos(args.images, args.out).items())[args.shard])

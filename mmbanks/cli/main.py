@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from mmbanks import __version__
 from mmbanks.cli import check, configs, export, footprint, label, predict, test, train
-from mmbanks.core.errors import InputError
+from mmbanks.errors import InputError
 
 COMMANDS = (predict, train, test, check, label, export, footprint, configs)
 

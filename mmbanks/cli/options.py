@@ -60,12 +60,6 @@ def runner_config(args: argparse.Namespace) -> 'Config':
     return cfg
 
 
-def add_sharpen_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        '--sharpen', action='store_true', help="enlarge depth along the photo's edges"
-    )
-
-
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--size', type=positive, help="short side of the network's input (default: the model's)"

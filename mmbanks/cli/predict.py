@@ -2,8 +2,8 @@
 
 import argparse
 
-from mmbanks.cli.options import add_model_options, add_sharpen_option
-from mmbanks.core import zoo
+from mmbanks.cli.options import add_model_options
+from mmbanks.weights import zoo
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,21 +34,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='in pixels, for ply',
     )
     parser.add_argument('--runtime', choices=['onnxruntime', 'openvino'], help='for an export')
-    add_sharpen_option(parser)
     add_model_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmbanks.core.allocator import keep_freed_memory
+    from mmbanks.allocator import keep_freed_memory
     from mmbanks.inference.point_cloud import Camera
     from mmbanks.inference.predict_job import find_inputs, predict_all
     from mmbanks.inference.predictor import load_predictor
 
     files = find_inputs(args.inputs, args.out)
     camera = Camera(args.intrinsics, args.fov) if 'ply' in (args.save or ()) else None
-    predictor = load_predictor(
-        args.model, args.size, args.device, args.precision, args.runtime, args.sharpen
-    )
+    predictor = load_predictor(args.model, args.size, args.device, args.precision, args.runtime)
     predictor.batch_size = args.batch_size or predictor.batch_size
     keep_freed_memory()
     predict_all(predictor, files, args.out, args.save, camera)

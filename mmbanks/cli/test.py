@@ -2,7 +2,7 @@
 
 import argparse
 
-from mmbanks.cli.options import add_runner_options, add_sharpen_option, runner_config
+from mmbanks.cli.options import add_runner_options, runner_config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--tta', action='store_true', help='test-time augmentation, for segmentation'
     )
-    add_sharpen_option(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -30,8 +29,6 @@ def run(args: argparse.Namespace) -> None:
         configs.draw_pictures(cfg, args.show_dir, args.show, args.wait_time)
     if args.out:
         configs.save_outputs(cfg, args.out)
-    if args.sharpen:
-        configs.use_sharpening(cfg)
     if args.tta:
         configs.use_tta(cfg)
     BankRunner.from_cfg(cfg).test()

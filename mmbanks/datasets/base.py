@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from mmengine.dataset import BaseDataset
 
-from mmbanks.core.depth_files import read_depth_file
-from mmbanks.core.errors import InputError, check_choice
-from mmbanks.core.files import find_files
-from mmbanks.core.kinds import METRES
-from mmbanks.core.photos import PHOTO_SUFFIXES, read_photo
-from mmbanks.datasets.class_masks import read_class_mask
+from mmbanks.errors import InputError, check_choice
+from mmbanks.io.class_masks import read_class_mask
+from mmbanks.io.depth_files import read_depth_file
+from mmbanks.io.files import find_files
+from mmbanks.io.photos import PHOTO_SUFFIXES, read_photo
+from mmbanks.kinds import METRES
 
 Item = dict[str, Any]
 

@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from mmseg.registry import DATASETS
 
-from mmbanks.core.depth_files import DEPTH_SUFFIXES, read_png16_record
-from mmbanks.core.errors import InputError
-from mmbanks.core.kinds import DEPTH_KINDS, METRES, RELATIVE, VOID
-from mmbanks.core.lists import read_list
-from mmbanks.core.pictures import distinct_colours
 from mmbanks.datasets.base import DenseDataset, Item, hold_out
-from mmbanks.datasets.class_masks import MASK_SUFFIXES, read_binary_mask
+from mmbanks.drawing.pictures import distinct_colours
+from mmbanks.errors import InputError
+from mmbanks.io.class_masks import MASK_SUFFIXES, read_binary_mask
+from mmbanks.io.depth_files import DEPTH_SUFFIXES, read_png16_record
+from mmbanks.io.lists import read_list
+from mmbanks.kinds import DEPTH_KINDS, METRES, RELATIVE, VOID
 
 UNITS = {'m': 1.0, 'cm': 1e-2, 'mm': 1e-3, RELATIVE: 1.0}
 
 
+@DATASETS.register_module()
 class FolderDataset(DenseDataset):
     """Labels matched to photos by name, or by a list.
 

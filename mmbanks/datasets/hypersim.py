@@ -6,10 +6,11 @@ from functools import lru_cache
 
 import numpy as np
 from mmengine.logging import print_log
+from mmseg.registry import DATASETS
 
-from mmbanks.core.depth_files import read_depth_file
-from mmbanks.core.errors import InputError, reading
 from mmbanks.datasets.base import DenseDataset, Item
+from mmbanks.errors import InputError, reading
+from mmbanks.io.depth_files import read_depth_file
 
 _SPLIT_TABLE = 'metadata_images_split_scene_v1.csv'
 _CAMERA_TABLE = 'metadata_camera_parameters.csv'
@@ -17,6 +18,7 @@ _CAMERA_TABLE = 'metadata_camera_parameters.csv'
 Camera = tuple[float, ...]  # M_cam_from_uv, row by row
 
 
+@DATASETS.register_module()
 class HypersimDataset(DenseDataset):
     """The frames of an official split that are on disk; 'all' takes every split."""
 

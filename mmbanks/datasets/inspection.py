@@ -1,15 +1,14 @@
 """Looks at a dataset's files before a model does."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from mmbanks.core.errors import InputError
-from mmbanks.core.kinds import METRES
 from mmbanks.datasets.base import DenseDataset
 from mmbanks.datasets.loading import LoadClasses, LoadDepth, LoadPhoto, Results
+from mmbanks.errors import InputError
+from mmbanks.kinds import METRES
 
 _SPOT_CHECKS = 16
 
@@ -43,14 +42,17 @@ class UnitEvidence:
             )
 
 
-def leaf_datasets(dataset: Any) -> Iterator[DenseDataset]:
-    """Our datasets within any mixture or wrapper."""
-    if isinstance(dataset, DenseDataset):
-        yield dataset
-    for part in getattr(dataset, 'datasets', None) or filter(
-        None, [getattr(dataset, 'dataset', None)]
-    ):
-        yield from leaf_datasets(part)
+def leaf_datasets(dataset: Any) -> list[Any]:
+    """The datasets within any mixture or wrapper, whether built or still configs."""
+    if hasattr(dataset, 'dataset'):
+        return leaf_datasets(dataset.dataset)
+    return [leaf for part in getattr(dataset, 'datasets', ()) for leaf in leaf_datasets(part)] or [
+        dataset
+    ]
+
+
+def own_datasets(dataset: Any) -> list[DenseDataset]:
+    return [leaf for leaf in leaf_datasets(dataset) if isinstance(leaf, DenseDataset)]
 
 
 def load_unchanged(dataset: DenseDataset, index: int) -> Results:
@@ -68,7 +70,7 @@ def spread_indices(length: int, count: int) -> list[int]:
 
 def spot_check(dataset: Any) -> None:
     """Read a few samples of every set, so that a wrong unit or format is named before a run."""
-    for leaf in leaf_datasets(dataset):
+    for leaf in own_datasets(dataset):
         evidence = UnitEvidence()
         for index in spread_indices(len(leaf), _SPOT_CHECKS):
             evidence.add(leaf, load_unchanged(leaf, index))

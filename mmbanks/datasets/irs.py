@@ -3,14 +3,16 @@
 import os
 
 import numpy as np
+from mmseg.registry import DATASETS
 
-from mmbanks.core.depth_files import read_depth_file
-from mmbanks.core.lists import read_list
 from mmbanks.datasets.base import DenseDataset, Item, hold_out
+from mmbanks.io.depth_files import read_depth_file
+from mmbanks.io.lists import read_list
 
 FOCAL_TIMES_BASELINE = 480 * 0.1  # pixels x metres
 
 
+@DATASETS.register_module()
 class IRSDataset(DenseDataset):
     """'train' and 'val' divide the official training list by scene."""
 

@@ -2,10 +2,13 @@
 
 import os
 
-from mmbanks.core.lists import read_list
+from mmseg.registry import DATASETS
+
 from mmbanks.datasets.base import DenseDataset, Item, hold_out
+from mmbanks.io.lists import read_list
 
 
+@DATASETS.register_module()
 class KITTIDataset(DenseDataset):
     """'train' and 'val' divide Eigen's training list by drive."""
 

@@ -6,14 +6,16 @@ import cv2
 import numpy as np
 from mmcv.transforms import BaseTransform
 from mmseg.datasets.transforms import PackSegInputs
+from mmseg.registry import TRANSFORMS
 
-from mmbanks.core.errors import InputError
-from mmbanks.core.kinds import METRES, RELATIVE
-from mmbanks.core.photos import read_photo
+from mmbanks.errors import InputError
+from mmbanks.io.photos import read_photo
+from mmbanks.kinds import METRES, RELATIVE
 
 Results = dict[str, Any]
 
 
+@TRANSFORMS.register_module()
 class LoadPhoto(BaseTransform):
     """Reads the upright photo."""
 
@@ -35,6 +37,7 @@ def _add_label(results: Results, key: str, label: np.ndarray, path_key: str) -> 
     results.setdefault('seg_fields', []).append(key)
 
 
+@TRANSFORMS.register_module()
 class LoadDepth(BaseTransform):
     """Reads `gt_depth_map`, NaN where invalid. Does nothing for a photo outside any dataset."""
 
@@ -52,6 +55,7 @@ class LoadDepth(BaseTransform):
         return results
 
 
+@TRANSFORMS.register_module()
 class LoadClasses(BaseTransform):
     """Reads `gt_seg_map`. Does nothing for a photo outside any dataset."""
 
@@ -61,6 +65,7 @@ class LoadClasses(BaseTransform):
         return results
 
 
+@TRANSFORMS.register_module()
 class ToRelativeInverseDepth(BaseTransform):
     """Makes the label inverse depth divided by its largest value in the image: 0 to 1."""
 
@@ -73,12 +78,13 @@ class ToRelativeInverseDepth(BaseTransform):
         return results
 
 
+@TRANSFORMS.register_module()
 class PackInputs(PackSegInputs):
     """`PackSegInputs` that keeps what the labels mean and where they come from."""
 
     def __init__(self) -> None:
         super().__init__()
-        own = 'depth_kind', 'depth_range', 'dataset', 'sample_name', 'guide'
+        own = 'depth_kind', 'depth_range', 'dataset', 'sample_name'
         self.meta_keys = (*self.meta_keys, *own)  # type: ignore[has-type]
 
     def transform(self, results: Results) -> Results:

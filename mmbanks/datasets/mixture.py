@@ -5,12 +5,13 @@ from typing import Any
 
 import torch
 from mmengine.dataset import InfiniteSampler
-from mmseg.registry import DATASETS
+from mmseg.registry import DATA_SAMPLERS, DATASETS
 from torch.utils.data import ConcatDataset
 
-from mmbanks.core.errors import InputError
+from mmbanks.errors import InputError
 
 
+@DATASETS.register_module()
 class MixedDataset(ConcatDataset):
     """Datasets end to end. `MixtureSampler` draws from them in proportion to `weights`.
 
@@ -35,6 +36,7 @@ class MixedDataset(ConcatDataset):
         self.metainfo: dict[str, Any] = parts[0].metainfo
 
 
+@DATA_SAMPLERS.register_module()
 class MixtureSampler(InfiniteSampler):
     """Picks a dataset by weight, then its next image; each dataset is reshuffled when used up."""
 

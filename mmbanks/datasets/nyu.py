@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+from mmseg.registry import DATASETS
 
-from mmbanks.core.errors import InputError, reading
-from mmbanks.core.files import find_files
-from mmbanks.core.kinds import VOID
-from mmbanks.core.lists import read_list
-from mmbanks.core.pictures import distinct_colours
 from mmbanks.datasets.base import DenseDataset, Item, hold_out, scene_groups
+from mmbanks.drawing.pictures import distinct_colours
+from mmbanks.errors import InputError, reading
+from mmbanks.io.files import find_files
+from mmbanks.io.lists import read_list
+from mmbanks.kinds import VOID
 
 CLASSES = (
     'wall', 'floor', 'cabinet', 'bed', 'chair', 'sofa', 'table', 'door', 'window', 'bookshelf',
@@ -26,6 +27,7 @@ _MAT = 'nyu_depth_v2_labeled.mat'
 _MILLIMETRE = 1e-3
 
 
+@DATASETS.register_module()
 class NYUv2Dataset(DenseDataset):
     """'train' and 'val' divide the official training frames by scene; 'test' is official."""
 

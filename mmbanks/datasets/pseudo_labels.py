@@ -4,14 +4,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from mmseg.registry import DATASETS
 
-from mmbanks.core import label_store
-from mmbanks.core.depth_files import read_png16
-from mmbanks.core.files import find_files
-from mmbanks.core.kinds import RELATIVE
 from mmbanks.datasets.base import DenseDataset, Item, hold_out
+from mmbanks.io import label_store
+from mmbanks.io.depth_files import read_png16
+from mmbanks.io.files import find_files
+from mmbanks.kinds import RELATIVE
 
 
+@DATASETS.register_module()
 class PseudoLabelDataset(DenseDataset):
     """The photos below `data_root`/`images` that have a label in `labels`.
 

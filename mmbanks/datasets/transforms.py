@@ -5,37 +5,36 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from mmcv.transforms import BaseTransform
+from mmseg.registry import TRANSFORMS
 
-from mmbanks.core.kinds import METRES, VOID
-from mmbanks.core.preprocessing import check_size, network_shape, resize_label, resize_photo
 from mmbanks.datasets.loading import Results
+from mmbanks.io.resizing import check_size, network_shape, resize_label, resize_photo
+from mmbanks.kinds import METRES, VOID
 
 _FILL = {'img': 114, 'gt_depth_map': np.nan, 'gt_seg_map': VOID}
 
 
+@TRANSFORMS.register_module()
 class ResizeForNetwork(BaseTransform):
     """Resizes the photo as prediction does. Labels keep their size, to be scored at it.
 
     Args:
         size: The short side.
         multiple: Both sides are rounded to a multiple of this.
-        sharpen: Keep the full photo as `guide`, so that depth is enlarged along its edges.
     """
 
-    def __init__(self, size: int, multiple: int = 14, sharpen: bool = False) -> None:
+    def __init__(self, size: int, multiple: int = 14) -> None:
         check_size(size)
         self.size = size
         self.multiple = multiple
-        self.sharpen = sharpen
 
     def transform(self, results: Results) -> Results:
-        if self.sharpen:
-            results['guide'] = results['img']
         shape = network_shape(results['img'].shape, self.size, self.multiple)
         results.update(img=resize_photo(results['img'], shape), img_shape=shape)
         return results
 
 
+@TRANSFORMS.register_module()
 class RandomView(BaseTransform):
     """Zooms, crops and mirrors the photo with its labels. Any border added is unlabelled.
 
@@ -83,6 +82,7 @@ def _window(old: int, new: int, scale: float) -> tuple[slice, slice]:
     return slice(source, source + taken), slice(target, target + filled)
 
 
+@TRANSFORMS.register_module()
 class RandomLighting(BaseTransform):
     """Changes gamma, brightness and colour balance by up to the given fractions."""
 

@@ -1,1 +1,4 @@
-"""The runner, hooks and wrappers that the host lacks."""
+"""Training and testing. Importing registers the runner, its hooks and all that a config names."""
+
+from mmbanks import datasets, evaluation, models
+from mmbanks.engine import checkpoint_hook, optim, output_hooks, runner

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from mmengine.hooks import Hook
+from mmseg.registry import HOOKS
 
-from mmbanks.core.errors import InputError, check_choice
 from mmbanks.engine.runner import BankRunner, step_checkpoints
+from mmbanks.errors import InputError, check_choice
 from mmbanks.weights.checkpoints import read_checkpoint
 
 BEST = 'best.pth'
 
 
+@HOOKS.register_module()
 class SafeCheckpointHook(Hook):
     """Writes `iter_N.pth` and `best.pth` into the work folder, and stops a diverged run.
 

@@ -1,19 +1,14 @@
 """Reads a config and applies the command line's options to it."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
-from mmengine import Config, DefaultScope
-from mmseg.registry import MODELS
-from torch import nn
+from mmengine import Config
 
-import mmbanks.plugin  # noqa: F401
-from mmbanks.core.errors import InputError, reading
-from mmbanks.core.kinds import DEPTH_KINDS
-from mmbanks.weights.describing import nested_dicts
+from mmbanks.datasets.inspection import leaf_datasets
+from mmbanks.errors import InputError, reading
 
 LOADERS = ('train_dataloader', 'val_dataloader', 'test_dataloader')
 
@@ -33,25 +28,11 @@ def read_config(
     return cfg
 
 
-def build_model(cfg: Config) -> nn.Module:
-    """The config's model, before `init_weights`."""
-    with DefaultScope.overwrite_default_scope('mmseg'):
-        return MODELS.build(cfg.model)
-
-
-def _leaf_datasets(dataset: dict) -> Iterator[dict]:
-    parts = dataset.get('datasets') or ([dataset['dataset']] if 'dataset' in dataset else [])
-    if not parts:
-        yield dataset
-    for part in parts:
-        yield from _leaf_datasets(part)
-
-
 def _move_data(cfg: Config, old: str | None, new: str) -> None:
     """Dataloaders copied the config's `data_root` when it was read, so each is changed in turn."""
     cfg.data_root = new
     for loader in filter(None, map(cfg.get, LOADERS)):
-        for dataset in _leaf_datasets(loader['dataset']):
+        for dataset in leaf_datasets(loader['dataset']):
             own = Path(dataset.get('data_root') or old or '.')
             if old is None:
                 dataset['data_root'] = new
@@ -73,16 +54,6 @@ def use_tta(cfg: Config) -> None:
         raise InputError('--tta needs tta_model and tta_pipeline, which segmentation configs have.')
     cfg.test_dataloader.dataset.pipeline = cfg.tta_pipeline
     cfg.model = dict(cfg.tta_model, module=cfg.model)
-
-
-def use_sharpening(cfg: Config) -> None:
-    steps = [d for d in nested_dicts(cfg.test_dataloader) if d.get('type') == 'ResizeForNetwork']
-    if not steps or not any(d.get('output') in DEPTH_KINDS for d in nested_dicts(cfg.model)):
-        raise InputError(
-            '--sharpen needs a depth model, and ResizeForNetwork in the test pipeline.'
-        )
-    for step in steps:
-        step['sharpen'] = True
 
 
 def draw_pictures(cfg: Config, folder: str | None, show: bool, wait_time: float) -> None:

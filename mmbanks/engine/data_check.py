@@ -10,16 +10,16 @@ from mmengine import Config
 from mmengine.registry import DefaultScope
 from mmseg.registry import DATASETS
 
-from mmbanks.core.errors import InputError, raise_failures
-from mmbanks.core.kinds import VOID
-from mmbanks.core.pictures import captioned, class_picture, depth_picture
-from mmbanks.core.preprocessing import resize_label, resize_photo
-from mmbanks.core.progress import track
 from mmbanks.datasets.base import DenseDataset
-from mmbanks.datasets.inspection import UnitEvidence, leaf_datasets, load_unchanged, spread_indices
+from mmbanks.datasets.inspection import UnitEvidence, load_unchanged, own_datasets, spread_indices
 from mmbanks.datasets.loading import Results
+from mmbanks.drawing.pictures import captioned, class_picture, depth_picture
 from mmbanks.engine.configs import LOADERS
+from mmbanks.errors import InputError, raise_failures
 from mmbanks.inference.writers import write_picture
+from mmbanks.io.progress import track
+from mmbanks.io.resizing import resize_label, resize_photo
+from mmbanks.kinds import VOID
 
 _TILE = 240, 320
 _SAMPLES_DRAWN = 4
@@ -101,7 +101,7 @@ def check_data(cfg: Config, sheet: Path, limit: int | None) -> None:
     surveys = []
     for key in filter(cfg.get, LOADERS):
         with DefaultScope.overwrite_default_scope('mmseg'):
-            datasets = list(leaf_datasets(DATASETS.build(cfg[key].dataset)))
+            datasets = own_datasets(DATASETS.build(cfg[key].dataset))
         if not datasets:
             raise InputError(
                 f'{key} has none of the datasets of mmbanks, which are what check reads.'

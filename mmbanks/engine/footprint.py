@@ -7,10 +7,10 @@ from mmengine import Config
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from mmbanks.core.imports import quiet_host
-from mmbanks.engine.configs import build_model
+from mmbanks.imports import quiet_host
+from mmbanks.models.loading import build_model
 from mmbanks.models.precision import set_precision
-from mmbanks.models.refine_decoder import RefineDecoder
+from mmbanks.nn.decoder import BankDecoder
 
 
 class Footprint(NamedTuple):
@@ -34,6 +34,6 @@ def footprint(cfg: Config, size: int) -> Footprint:
     with FlopCounterMode(display=False) as counter:
         model.encode_decode(image, [dict(img_shape=image.shape[2:])])
     attention = counter.get_flop_counts()['Global'].get(torch.ops.aten.bmm, 0)
-    decoders = [module for module in model.modules() if isinstance(module, RefineDecoder)]
+    decoders = [module for module in model.modules() if isinstance(module, BankDecoder)]
     unused = sum(_count(decoder.blocks[0].unit) for decoder in decoders)
     return Footprint(_count(model), unused, counter.get_total_flops() - attention, attention)

@@ -5,9 +5,11 @@ from contextlib import contextmanager
 
 import torch
 from mmengine.optim import OptimWrapper
+from mmseg.registry import OPTIM_WRAPPERS
 from torch import nn
 
 
+@OPTIM_WRAPPERS.register_module()
 class CpuAmpOptimWrapper(OptimWrapper):
     """Runs the forward pass in bfloat16, which needs no loss scaling."""
 

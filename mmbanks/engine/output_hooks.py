@@ -8,14 +8,15 @@ import cv2
 import numpy as np
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
+from mmseg.registry import HOOKS
 from mmseg.structures import SegDataSample
 
-from mmbanks.core.kinds import METRES
-from mmbanks.core.pictures import comparison_picture
 from mmbanks.datasets.inspection import spread_indices
+from mmbanks.drawing.pictures import comparison_picture
 from mmbanks.evaluation.alignment import align
 from mmbanks.inference.prediction import Prediction
 from mmbanks.inference.writers import save_prediction
+from mmbanks.kinds import METRES
 
 Samples = Sequence[SegDataSample]
 
@@ -45,6 +46,7 @@ def _depth_panels(photo: np.ndarray, sample: SegDataSample) -> np.ndarray:
     return comparison_picture(photo, prediction, truth, sample.depth_kind, note)
 
 
+@HOOKS.register_module()
 class PictureHook(Hook):
     """Draws depth as image, prediction, truth and error, and classes with the host's visualiser.
 
@@ -98,6 +100,7 @@ class PictureHook(Hook):
                 visualizer.show(picture, win_name=name, wait_time=self.wait_time)
 
 
+@HOOKS.register_module()
 class SaveDepthHook(Hook):
     """Writes each test prediction as `.npy`, with a `.json` that says what it means."""
 

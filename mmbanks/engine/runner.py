@@ -17,18 +17,20 @@ from mmengine.model import (
     is_model_wrapper,
     revert_sync_batchnorm,
 )
+from mmengine.registry import RUNNERS
 from mmengine.runner import Runner
 from torch import nn
 
-from mmbanks.core.allocator import keep_freed_memory
-from mmbanks.core.errors import InputError, reading
-from mmbanks.core.files import remove_partial_files
+from mmbanks.allocator import keep_freed_memory
 from mmbanks.datasets.inspection import spot_check
-from mmbanks.models.guided_sampler import GuidedSampler
+from mmbanks.errors import InputError, reading
+from mmbanks.io.files import remove_partial_files
+from mmbanks.models.loading import check_same_network, load_into, read_model
 from mmbanks.models.precision import set_precision
-from mmbanks.weights.checkpoints import load_into, read_checkpoint, write_checkpoint
-from mmbanks.weights.describing import check_same_network, describe
-from mmbanks.weights.reading import REFUSAL, first_non_finite
+from mmbanks.nn.sampler import GuidedSampler
+from mmbanks.weights.checkpoints import REFUSAL, read_checkpoint, write_checkpoint
+from mmbanks.weights.description import Description
+from mmbanks.weights.state import first_non_finite
 
 _STEP_NAME = re.compile(r'(?:iter|epoch)_(\d+)\.pth')
 
@@ -43,14 +45,14 @@ def step_checkpoints(folder: str) -> list[Path]:
 def _weights_only() -> Iterator[None]:
     """Hold the host's own loading, as for an `init_cfg`, to tensors and plain data."""
     before = os.environ.copy()
-    names = 'TORCH_FORCE_WEIGHTS_ONLY_LOAD', 'TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD'
-    os.environ.update(zip(names, '10', strict=True))
+    forced = dict(TORCH_FORCE_WEIGHTS_ONLY_LOAD='1', TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD='0')
+    os.environ.update(forced)
     try:
         yield
     except pickle.UnpicklingError as error:
         raise InputError(f'The checkpoint of an init_cfg {REFUSAL}') from error
     finally:
-        for name in names:
+        for name in forced:
             del os.environ[name]
         os.environ.update(before)
 
@@ -62,6 +64,7 @@ def leave_process_group() -> None:
         torch.distributed.destroy_process_group()
 
 
+@RUNNERS.register_module()  # the host looks a runner up before it knows the scope
 class BankRunner(Runner):
     """Chosen by `runner_type = 'BankRunner'`. Also reads `precision` from the config."""
 
@@ -137,10 +140,10 @@ class BankRunner(Runner):
 
     def load_checkpoint(self, filename: str, *_: Any, **__: Any) -> dict[str, Any]:
         """Always strict, and never through pickle's general loader."""
-        checkpoint = read_checkpoint(filename)
+        checkpoint = read_model(filename)
         self.call_hook('after_load_checkpoint', checkpoint=checkpoint)
         load_into(self.bare_model, checkpoint, filename)
-        if checkpoint['description']:
+        if checkpoint['description'] and not checkpoint.get('is_depth_anything'):
             check_same_network(self.bare_model, checkpoint['description'], filename)
         self._has_loaded = True
         self.logger.info(f'Loaded {filename}')
@@ -209,8 +212,9 @@ class BankRunner(Runner):
             content['param_schedulers'] = [s.state_dict() for s in self.param_schedulers or []]
         self.call_hook('before_save_checkpoint', checkpoint=content)
         path = Path(out_dir, filename)
+        description = Description.from_config(self.cfg, self.bare_model, metainfo)
         try:
-            write_checkpoint(path, describe(self.cfg, self.bare_model, metainfo), content)
+            write_checkpoint(path, description, content)
         except OSError as error:
             raise InputError(
                 f'Cannot write {path}: {error.strerror}. Earlier checkpoints are kept; mend this '

@@ -1,1 +1,3 @@
-"""Alignment and scores."""
+"""Alignment and scores. Importing registers the metric."""
+
+from mmbanks.evaluation import depth_metric

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mmbanks.core.errors import InputError
-from mmbanks.core.kinds import METRES, RELATIVE
+from mmbanks.errors import InputError
+from mmbanks.kinds import METRES, RELATIVE
 
 ALIGNMENTS = {
     'none': 'no alignment',

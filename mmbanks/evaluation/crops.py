@@ -1,6 +1,6 @@
 """The regions that published protocols score."""
 
-from mmbanks.core.errors import InputError
+from mmbanks.errors import InputError
 
 # Fractions of the height, then of the width.
 _KITTI_CROPS = {
@@ -28,6 +28,5 @@ def crop_window(crop: str | None, shape: tuple[int, ...]) -> tuple[slice, slice]
         return slice(45, 471), slice(41, 601)
     top, bottom, left, right = _KITTI_CROPS[crop]
     height, width = shape
-    return slice(int(top * height), int(bottom * height)), slice(
-        int(left * width), int(right * width)
-    )
+    rows = slice(int(top * height), int(bottom * height))
+    return rows, slice(int(left * width), int(right * width))

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from mmengine.evaluator import BaseMetric
 from mmengine.logging import print_log
+from mmseg.registry import METRICS
 from prettytable import PrettyTable
 
-from mmbanks.core.errors import InputError, check_choice
-from mmbanks.core.kinds import METRES
+from mmbanks.errors import InputError, check_choice
 from mmbanks.evaluation.alignment import ALIGNMENTS, align, check_comparable
 from mmbanks.evaluation.boundary import boundary_f1
 from mmbanks.evaluation.crops import CROPS, crop_window
 from mmbanks.evaluation.pixel_scores import pixel_scores
+from mmbanks.kinds import METRES
 
 # Ratios to a label of 0 (the sky) are undefined, so relative labels count from this share of
 # the image's largest.
@@ -22,6 +23,7 @@ RELATIVE_FLOOR = 1e-3
 Result = tuple[str, dict[str, float] | None]  # the protocol, and scores unless the label is empty
 
 
+@METRICS.register_module()
 class StreamingDepthMetric(BaseMetric):
     """Per-image scores, averaged over images.
 

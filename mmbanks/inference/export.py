@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 import torch
 
-from mmbanks.core.errors import InputError
-from mmbanks.core.files import StrPath, atomic_path
-from mmbanks.core.imports import import_extra, quiet_host
+from mmbanks.errors import InputError
+from mmbanks.imports import import_extra, quiet_host
 from mmbanks.inference.onnx_runtimes import METADATA_KEY, OnnxRuntime
 from mmbanks.inference.torch_runtime import TorchRuntime
+from mmbanks.io.files import StrPath, atomic_path
 
 OPSET = 18  # TensorRT is reported to run GridSample wrongly from opset 20 on
 TOLERANCE = 1e-3

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from mmbanks.core import label_store
-from mmbanks.core.depth_files import write_png16
-from mmbanks.core.errors import InputError, raise_failures
-from mmbanks.core.files import find_files
-from mmbanks.core.kinds import METRES, RELATIVE
-from mmbanks.core.lists import read_list
-from mmbanks.core.photos import PHOTO_SUFFIXES
+from mmbanks.errors import InputError, raise_failures
 from mmbanks.inference.prediction import Prediction
 from mmbanks.inference.streaming import BatchModel, predict_files
+from mmbanks.io import label_store
+from mmbanks.io.depth_files import write_png16
+from mmbanks.io.files import find_files
+from mmbanks.io.lists import read_list
+from mmbanks.io.photos import PHOTO_SUFFIXES
+from mmbanks.kinds import METRES, RELATIVE
 
 _NEAREST = 0.01  # metres
 

@@ -8,11 +8,11 @@ from types import ModuleType
 
 import numpy as np
 
-from mmbanks.core.description import Description
-from mmbanks.core.errors import InputError, check_choice, reading
-from mmbanks.core.files import StrPath
-from mmbanks.core.imports import import_extra
+from mmbanks.errors import InputError, check_choice, reading
+from mmbanks.imports import import_extra
 from mmbanks.inference.openvino_stages import split, value_of
+from mmbanks.io.files import StrPath
+from mmbanks.weights.description import Description
 
 METADATA_KEY = 'mmbanks'
 

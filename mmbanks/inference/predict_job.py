@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from mmbanks.core.errors import InputError, check_choice, raise_failures
-from mmbanks.core.files import find_files
-from mmbanks.core.kinds import METRES
-from mmbanks.core.photos import PHOTO_SUFFIXES
+from mmbanks.errors import InputError, check_choice, raise_failures
 from mmbanks.inference.point_cloud import Camera
 from mmbanks.inference.prediction import Prediction
 from mmbanks.inference.predictor import Predictor
 from mmbanks.inference.streaming import predict_files
 from mmbanks.inference.videos import FRAMES_SUFFIX, VIDEO_FORMATS, VIDEO_SUFFIXES, predict_video
 from mmbanks.inference.writers import CLASS_FORMATS, DEPTH_FORMATS, SUFFIXES, save_prediction
+from mmbanks.io.files import find_files
+from mmbanks.io.photos import PHOTO_SUFFIXES
+from mmbanks.kinds import METRES
 
 _INPUT_SUFFIXES = PHOTO_SUFFIXES + VIDEO_SUFFIXES
 _OUTPUT_SUFFIXES = (*SUFFIXES.values(), *VIDEO_FORMATS.values())

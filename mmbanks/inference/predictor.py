@@ -4,17 +4,15 @@ import os
 from collections.abc import Sequence
 from typing import Protocol
 
-import cv2
 import numpy as np
 
-from mmbanks.core.description import Description
-from mmbanks.core.errors import InputError
-from mmbanks.core.files import StrPath
-from mmbanks.core.kinds import CLASSES
-from mmbanks.core.photos import check_pixel_count, read_photo
-from mmbanks.core.preprocessing import check_size, network_shape, resize_photo
-from mmbanks.core.sharpening import sharpen
+from mmbanks.errors import InputError
 from mmbanks.inference.prediction import Prediction
+from mmbanks.io.files import StrPath
+from mmbanks.io.photos import check_pixel_count, read_photo
+from mmbanks.io.resizing import check_size, enlarge, network_shape, resize_photo
+from mmbanks.kinds import CLASSES
+from mmbanks.weights.description import Description
 
 Shape = tuple[int, ...]
 
@@ -30,7 +28,7 @@ class Runtime(Protocol):
 class Predictor:
     """Call it with a photo's path or an (H, W, 3) uint8 RGB array."""
 
-    def __init__(self, runtime: Runtime, size: int | None = None, sharpen: bool = False) -> None:
+    def __init__(self, runtime: Runtime, size: int | None = None) -> None:
         self.runtime = runtime
         self.description = runtime.description
         self.batch_size = runtime.batch_size
@@ -39,10 +37,7 @@ class Predictor:
         if size is None:
             raise InputError("This model's config had no ResizeForNetwork, so give it a size.")
         check_size(size)
-        if sharpen and self.kind == CLASSES:
-            raise InputError('Only depth can be sharpened, and this model predicts classes.')
         self.size = size
-        self.sharpen = sharpen
 
     def __call__(self, photo: StrPath | np.ndarray) -> Prediction:
         pixels = read_photo(photo) if isinstance(photo, str | os.PathLike) else np.asarray(photo)
@@ -68,7 +63,7 @@ class Predictor:
         return [
             Prediction(
                 self.kind,
-                depth=None if depth is None else self._enlarge(depth[index], photo),
+                depth=None if depth is None else enlarge(depth[index], photo.shape),
                 labels=None if logits is None else _labels(logits[index], photo.shape[:2]),
                 classes=self.description.classes or (),
                 palette=self.description.palette or (),
@@ -76,16 +71,13 @@ class Predictor:
             for index, photo in enumerate(photos)
         ]
 
-    def _enlarge(self, depth: np.ndarray, photo: np.ndarray) -> np.ndarray:
-        return sharpen(depth, photo) if self.sharpen else cv2.resize(depth, photo.shape[1::-1])
-
 
 def _labels(logits: np.ndarray, shape: Shape) -> np.ndarray:
     """The best class of (K, h, w) logits resized to `shape`, holding one class at a time."""
     labels = np.zeros(shape, np.uint8 if len(logits) <= 256 else np.uint16)
-    best = cv2.resize(logits[0], shape[::-1])
+    best = enlarge(logits[0], shape)
     for index in range(1, len(logits)):
-        scores = cv2.resize(logits[index], shape[::-1])
+        scores = enlarge(logits[index], shape)
         np.putmask(labels, scores > best, index)
         np.maximum(best, scores, out=best)
     return labels
@@ -97,7 +89,6 @@ def load_predictor(
     device: str | None = None,
     precision: str = 'auto',
     runtime: str | None = None,
-    sharpen: bool = False,
 ) -> Predictor:
     """See `mmbanks.load`."""
     if os.fspath(model).lower().endswith('.onnx'):
@@ -105,11 +96,9 @@ def load_predictor(
 
         if device not in (None, 'cpu'):
             raise InputError(f'Exports run on the CPU here, not on {device}.')
-        return Predictor(open_export(model, runtime, precision), size, sharpen)
+        return Predictor(open_export(model, runtime, precision), size)
     if runtime is not None:
-        raise InputError(
-            f'{runtime} runs exports. Make one first: mmbanks export {model} -o FILE.onnx'
-        )
+        raise InputError(f'{runtime} runs exports. Make one: mmbanks export {model} -o FILE.onnx')
     from mmbanks.inference.torch_runtime import TorchRuntime
 
-    return Predictor(TorchRuntime(model, device, precision), size, sharpen)
+    return Predictor(TorchRuntime(model, device, precision), size)

@@ -8,10 +8,10 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from mmbanks.core.errors import InputError
-from mmbanks.core.photos import read_photo
-from mmbanks.core.progress import track
+from mmbanks.errors import InputError
 from mmbanks.inference.prediction import Prediction
+from mmbanks.io.photos import read_photo
+from mmbanks.io.progress import track
 
 T = TypeVar('T')
 R = TypeVar('R')

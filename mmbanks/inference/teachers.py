@@ -6,15 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from mmbanks.core import zoo
-from mmbanks.core.errors import InputError, reading
-from mmbanks.core.imports import import_extra
-from mmbanks.core.kinds import METRES, RELATIVE
+from mmbanks.errors import InputError, reading
+from mmbanks.imports import import_extra
 from mmbanks.inference.prediction import Prediction
 from mmbanks.inference.predictor import load_predictor
 from mmbanks.inference.streaming import BatchModel
 from mmbanks.inference.torch_runtime import batch_size_for, choose_device
-from mmbanks.weights.reading import published_settings
+from mmbanks.kinds import METRES, RELATIVE
+from mmbanks.weights.sources import needs_transformers, transformers_settings
 
 # 'dpt' is absent: some of its checkpoints predict metres, and others inverse depth.
 _KINDS = {'depth_anything': METRES, 'zoedepth': METRES, 'glpn': METRES, 'depth_pro': METRES}
@@ -69,17 +68,15 @@ def load_teacher(
     source: str, kind: str | None, size: int | None, device: str | None, precision: str
 ) -> BatchModel:
     """`kind` is needed only where the model's files do not say what it predicts."""
-    settings = {} if zoo.find(source) or os.path.isfile(source) else published_settings(source)
-    family = settings.get('model_type')
-    relative = family == 'depth_anything' and settings.get('depth_estimation_type') != 'metric'
-    if family is None or relative:
+    settings = transformers_settings(source)
+    if os.path.isfile(source) or not needs_transformers(settings):
         predictor = load_predictor(source, size, device, precision)
         if predictor.description.depth_kind is None:
             raise InputError(f'{source} predicts no depth, so it cannot teach.')
         return predictor
     if size is not None:
         raise InputError(f'--size does not apply to {source}, which brings its own preprocessing.')
-    if not (kind := kind or _KINDS.get(family)):
+    if not (kind := kind or _KINDS.get(settings['model_type'])):
         raise InputError(
             f'{source} does not say what it predicts. Add --teacher-output {METRES} or '
             f'--teacher-output {RELATIVE}.'

@@ -6,12 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-import mmbanks.plugin  # noqa: F401  (first, so that the host is imported quietly)
-from mmbanks.core.description import Description
-from mmbanks.core.errors import reading
-from mmbanks.core.files import StrPath
+from mmbanks.errors import reading
+from mmbanks.io.files import StrPath
+from mmbanks.models.loading import load_model
 from mmbanks.models.precision import cast_weights_once, set_precision
-from mmbanks.weights.checkpoints import load_model
+from mmbanks.weights.description import Description
 
 
 class PhotoNetwork(nn.Module):

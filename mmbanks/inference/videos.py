@@ -9,15 +9,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mmbanks.core.errors import InputError
-from mmbanks.core.files import atomic_path
-from mmbanks.core.photos import check_pixel_count
-from mmbanks.core.pictures import Range, class_picture, depth_picture, value_range
-from mmbanks.core.progress import track
+from mmbanks.drawing.pictures import Range, class_picture, depth_picture, value_range
+from mmbanks.errors import InputError
 from mmbanks.inference.point_cloud import Camera
 from mmbanks.inference.predictor import Predictor
 from mmbanks.inference.streaming import predict_stream
 from mmbanks.inference.writers import save_prediction
+from mmbanks.io.files import atomic_path
+from mmbanks.io.photos import check_pixel_count
+from mmbanks.io.progress import track
 
 VIDEO_SUFFIXES = ('.mp4', '.mov', '.m4v', '.avi', '.mkv', '.webm')
 VIDEO_FORMATS = {'color': '.depth.mp4', 'overlay': '.overlay.mp4'}

@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from mmbanks.core.depth_files import write_png16
-from mmbanks.core.files import atomic_path, write_json
-from mmbanks.core.kinds import CLASSES
-from mmbanks.core.pictures import class_picture, depth_picture
+from mmbanks.drawing.pictures import class_picture, depth_picture
 from mmbanks.inference.point_cloud import Camera, point_cloud
 from mmbanks.inference.prediction import Prediction
+from mmbanks.io.depth_files import write_png16
+from mmbanks.io.files import atomic_path, write_json
+from mmbanks.kinds import CLASSES
 
 VERSION = 1
 DEPTH_FORMATS = {'color': '.depth.jpg', 'npy': '.depth.npy', 'png16': '.depth16.png', 'ply': '.ply'}

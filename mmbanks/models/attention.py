@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from mmbanks.models.resampling import is_eager_cpu
+from mmbanks.nn.resampling import is_eager_cpu
 
 _BLOCK_SCORES = 2**22  # scores held at once: few enough to stay in cache
 

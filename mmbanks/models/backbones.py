@@ -4,10 +4,11 @@ import importlib
 import importlib.util
 from typing import Any
 
+from mmseg.registry import MODELS
 from torch import nn
 
-from mmbanks.core.errors import InputError
-from mmbanks.core.imports import quiet_host
+from mmbanks.errors import InputError
+from mmbanks.imports import quiet_host
 
 
 def import_mmpretrain() -> None:
@@ -23,6 +24,7 @@ def import_mmpretrain() -> None:
         raise
 
 
+@MODELS.register_module('DINOv2')
 def build_dinov2(**options: Any) -> nn.Module:
     import_mmpretrain()
     from mmbanks.models.dinov2 import DINOv2
@@ -30,6 +32,7 @@ def build_dinov2(**options: Any) -> nn.Module:
     return DINOv2(**options)
 
 
+@MODELS.register_module('RepViT')
 def build_repvit(**options: Any) -> nn.Module:
     import_mmpretrain()
     from mmbanks.models.repvit import RepViT

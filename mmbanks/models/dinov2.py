@@ -8,10 +8,11 @@ from mmpretrain.models import VisionTransformer
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from mmbanks.core.errors import InputError, check_choice
+from mmbanks.errors import InputError, check_choice
 from mmbanks.models.attention import attention
+from mmbanks.models.encoders import read_dinov2
 from mmbanks.models.precision import HasPrecision
-from mmbanks.weights.encoders import load_dinov2
+from mmbanks.weights.state import load_strictly
 
 PATCH = 14
 ARCHS = {
@@ -69,7 +70,7 @@ class DINOv2(HasPrecision, VisionTransformer):
         if self.weights is None:
             super().init_weights()
         else:
-            load_dinov2(self, self.weights)
+            load_strictly(self, read_dinov2(self.weights), self.weights)
         self._is_init = True
 
     def train(self, mode: bool = True) -> 'DINOv2':

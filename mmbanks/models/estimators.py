@@ -12,14 +12,14 @@ from mmseg.structures import SegDataSample
 from mmseg.utils import add_prefix
 from torch import Tensor
 
-from mmbanks.core.errors import InputError
-from mmbanks.core.kinds import DEPTH_KINDS
-from mmbanks.core.sharpening import sharpen
-from mmbanks.models.resampling import resize
+from mmbanks.errors import InputError
+from mmbanks.io.resizing import enlarge
+from mmbanks.kinds import DEPTH_KINDS
 
 Samples = list[SegDataSample]
 
 
+@MODELS.register_module()
 class DepthDataPreProcessor(SegDataPreProcessor):
     """Marks padded depth as invalid; the host pads it with the void class, 255."""
 
@@ -53,21 +53,19 @@ def _attach_depth(depth: Tensor, samples: Samples | None, kind: str) -> Samples:
         one = one[..., top : one.shape[2] - bottom, left : one.shape[3] - right]
         if sample.get('flip'):
             one = one.flip(3 if sample.flip_direction == 'horizontal' else 2)
-        if 'guide' in sample:
-            one = one.new_tensor(sharpen(one[0, 0].cpu().numpy(), sample.guide))[None, None]
-        # Photos are resized about pixel centres, whatever convention the network uses inside.
-        one = resize(one, sample.get('ori_shape', one.shape[2:]), align_corners=False)
-        sample.pred_depth_map = PixelData(data=one[0])
+        whole = enlarge(one[0, 0].detach().cpu().numpy(), sample.get('ori_shape', one.shape[2:]))
+        sample.pred_depth_map = PixelData(data=torch.from_numpy(whole)[None].to(one.device))
         sample.set_metainfo(dict(pred_kind=kind))
     return samples
 
 
+@MODELS.register_module()
 class DepthEncoderDecoder(EncoderDecoder):
     """`EncoderDecoder` for a depth head. Sets `pred_depth_map` and `pred_kind` on each sample."""
 
     @property
     def depth_kind(self) -> str:
-        return self.decode_head.output
+        return getattr(self, 'depth_head', self.decode_head).output
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -93,12 +91,9 @@ class DepthEncoderDecoder(EncoderDecoder):
     val_step = test_step
 
 
+@MODELS.register_module()
 class JointEncoderDecoder(DepthEncoderDecoder):
     """One encoder and one pair of banks under `decode_head` (classes) and `depth_head`."""
-
-    @property
-    def depth_kind(self) -> str:
-        return self.depth_head.output
 
     def __init__(self, depth_head: dict, **options: Any) -> None:
         EncoderDecoder.__init__(self, **options)

@@ -1,6 +1,7 @@
 """Depth losses. Each takes (N, 1, H, W) prediction and target; a non-finite target is ignored."""
 
 import torch
+from mmseg.registry import MODELS
 from torch import Tensor, nn
 
 _FLOOR = 1e-6
@@ -46,6 +47,7 @@ def _standardise(values: Tensor, valid: Tensor) -> Tensor:
     return centred / _mean(centred.abs(), valid).clamp(min=_FLOOR)
 
 
+@MODELS.register_module()
 class MaskedL1Loss(DepthLoss):
     """Mean absolute error; with `log`, of the logarithms, over positive targets."""
 
@@ -63,6 +65,7 @@ class MaskedL1Loss(DepthLoss):
         return _mean(error.abs(), valid)
 
 
+@MODELS.register_module()
 class MaskedSILogLoss(DepthLoss):
     """sqrt(mean e^2 - variance_focus * (mean e)^2) of log errors e, over positive targets."""
 
@@ -81,6 +84,7 @@ class MaskedSILogLoss(DepthLoss):
         return square.clamp(min=_FLOOR**2).sqrt()  # the root has no slope at 0
 
 
+@MODELS.register_module()
 class ScaleShiftInvariantLoss(DepthLoss):
     """MiDaS's robust loss: L1 between standardised maps, without the worst `trim` of the pixels."""
 
@@ -99,6 +103,7 @@ class ScaleShiftInvariantLoss(DepthLoss):
         return _mean(error, valid)
 
 
+@MODELS.register_module()
 class GradientMatchingLoss(DepthLoss):
     """Neighbour differences of the standardised error, summed over strides 1, 2, 4, ..."""
 

@@ -6,7 +6,8 @@ from contextlib import AbstractContextManager, nullcontext
 import torch
 from torch import Tensor, nn
 
-from mmbanks.core.errors import check_choice
+from mmbanks.errors import check_choice
+from mmbanks.nn.resampling import full_precision
 
 PRECISIONS = ('auto', 'float32', 'bfloat16')
 
@@ -25,17 +26,6 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == 'cuda':
         return torch.cuda.get_device_properties(device).major >= 8
     return device.type == 'cpu' and CPU_HAS_BFLOAT16
-
-
-def full_precision(x: Tensor) -> AbstractContextManager:
-    """Turn autocast off on the device of `x`."""
-    if x.device.type not in ('cpu', 'cuda'):
-        return nullcontext()
-    return torch.autocast(x.device.type, enabled=False)
-
-
-def at_least_float32(x: Tensor) -> Tensor:
-    return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
 class HasPrecision:

@@ -4,10 +4,11 @@ from mmengine.logging import MMLogger
 from mmpretrain.models import TIMMBackbone
 from torch import Tensor
 
-from mmbanks.core.errors import check_choice
-from mmbanks.core.imports import import_extra
-from mmbanks.models.precision import HasPrecision, at_least_float32
-from mmbanks.weights.encoders import load_repvit
+from mmbanks.errors import check_choice
+from mmbanks.imports import import_extra
+from mmbanks.models.encoders import load_repvit
+from mmbanks.models.precision import HasPrecision
+from mmbanks.nn.resampling import at_least_float32
 
 ARCHS = ('m0_9', 'm1_0', 'm1_1', 'm1_5', 'm2_3')
 

@@ -7,22 +7,19 @@ from mmseg.models.decode_heads.decode_head import BaseDecodeHead
 from mmseg.structures import SegDataSample
 from torch import Tensor, nn
 
-from mmbanks.core.errors import InputError, check_choice
-from mmbanks.core.kinds import METRES
-from mmbanks.models.resampling import resize
+from mmbanks.errors import InputError, check_choice
+from mmbanks.kinds import METRES
+from mmbanks.nn.resampling import resize
 
 ACTIVATIONS = {'exp': torch.exp, 'relu': torch.relu}
 
 
-class ClassTask(nn.Module):
+class ClassTask(nn.Identity):
     """Logits straight from the decoder's features, with the host's labels and losses."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.head_options = dict(channels=channels)
-
-    def forward(self, features: Tensor) -> Tensor:
-        return features
 
     def activate(self, logits: Tensor) -> Tensor:
         return logits

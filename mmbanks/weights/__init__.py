@@ -1,1 +1,1 @@
-"""Reading and writing weights. Nothing in a weights file is ever executed."""
+"""Stored models: where they are, what they say of themselves, and how they are read safely."""

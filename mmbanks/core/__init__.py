@@ -1,1 +1,0 @@
-"""Plain helpers that every layer shares. Nothing here imports torch or the host."""

@@ -1,0 +1,28 @@
+"""Importing the host and optional packages."""
+
+import importlib
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from types import ModuleType
+
+from mmbanks.errors import InputError
+
+
+@contextmanager
+def quiet_host() -> Iterator[None]:
+    """Hide what the host prints about optional parts and defaults that are not in use."""
+    with warnings.catch_warnings(), redirect_stdout(io.StringIO()):
+        warnings.simplefilter('ignore')
+        yield
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f'This needs {error.name}. Install it with the "{extra}" extra: '
+            f'pip install ".[{extra}]" in a clone of mmbanks.'
+        ) from error

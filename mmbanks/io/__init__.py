@@ -1,0 +1,1 @@
+"""Photos, depth files, masks, lists and videos on disk. Nothing here imports torch."""

@@ -1,0 +1,74 @@
+"""The JSON that every stored model carries: its network, preprocessing and outputs."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from mmbanks.errors import check_choice, reading
+from mmbanks.io.files import StrPath, check_version
+from mmbanks.io.resizing import check_size
+from mmbanks.kinds import CLASSES, DEPTH_KINDS
+from mmbanks.weights.sources import is_hub_id
+
+FORMAT_VERSION = 1
+
+_TRAINING_ONLY = {'auxiliary_head', 'train_cfg', 'init_cfg', 'pretrained', 'loss_decode', 'sampler'}
+
+
+@dataclass(frozen=True)
+class Description:
+    model: dict[str, Any]  # the config of the network, with its normalisation
+    size: int | None  # the input's short side; None if the test pipeline has no ResizeForNetwork
+    multiple: int  # of each side of the input
+    depth_kind: str | None
+    classes: list[str] | None = None
+    palette: list[list[int]] | None = None
+
+    @classmethod
+    def from_config(cls, cfg: Any, model: Any, metainfo: dict[str, Any]) -> 'Description':
+        """Of the `model` built from `cfg`. `metainfo` is the dataset's, and names the classes."""
+        steps = nested_dicts(cfg.get('test_dataloader') or cfg.get('val_dataloader'))
+        resize = next((step for step in steps if step.get('type') == 'ResizeForNetwork'), {})
+        multiple = resize.get('multiple', 14) if resize else getattr(model.backbone, 'MULTIPLE', 32)
+        has_classes = getattr(model.decode_head, 'output', CLASSES) == CLASSES
+        network = _without_training(
+            {'data_preprocessor': cfg.get('data_preprocessor'), **cfg.model}
+        )
+        if (weights := network['backbone'].get('weights')) and not is_hub_id(weights):
+            network['backbone']['weights'] = None  # a local path may be private
+        return cls(
+            model=json.loads(json.dumps(network, default=str)),
+            size=resize.get('size'),
+            multiple=multiple,
+            depth_kind=getattr(model, 'depth_kind', None),
+            classes=list(metainfo.get('classes', ())) if has_classes else None,
+            palette=metainfo.get('palette') if has_classes else None,
+        )
+
+    @classmethod
+    def from_json(cls, text: str, source: StrPath) -> 'Description':
+        with reading(source, "the model's description"):
+            fields = json.loads(text)
+            check_version(source, fields.pop('format_version'), FORMAT_VERSION)
+            description = cls(_without_training(fields.pop('model')), **fields)
+        check_choice(f'{source}: depth_kind', description.depth_kind, (*DEPTH_KINDS, None))
+        check_size(description.multiple)
+        return description
+
+    def to_json(self) -> str:
+        return json.dumps({'format_version': FORMAT_VERSION, **asdict(self)})
+
+
+def _without_training(config: Any) -> Any:
+    if not isinstance(config, dict):
+        return config
+    return {k: _without_training(v) for k, v in config.items() if k not in _TRAINING_ONLY}
+
+
+def nested_dicts(value: Any) -> Iterator[dict]:
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from nested_dicts(part)
