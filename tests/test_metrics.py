@@ -42,6 +42,7 @@ def test_every_score_by_hand():
     scores = score(sample([1, 2.5, 2, 7, 5], [1, 2, 4, 4, NAN]))
     logs = [0, math.log(1.25), math.log(0.5), math.log(1.75)]
     assert scores.pop('protocol') == '0.001 to 10 metres, no alignment, no crop, mean over 1 images'
+    assert scores.pop('edge_f1') > 0
     assert scores == pytest.approx(
         dict(
             d1=1 / 4,  # a ratio of exactly 1.25 is outside

@@ -13,6 +13,7 @@ from mmbanks.errors import InputError, check_choice
 from mmbanks.evaluation.alignment import ALIGNMENTS, align, check_comparable
 from mmbanks.evaluation.boundary import boundary_f1
 from mmbanks.evaluation.crops import CROPS, crop_window
+from mmbanks.evaluation.edges import edge_f1
 from mmbanks.evaluation.pixel_scores import pixel_scores
 from mmbanks.kinds import METRES
 
@@ -21,6 +22,7 @@ from mmbanks.kinds import METRES
 RELATIVE_FLOOR = 1e-3
 
 Result = tuple[str, dict[str, float] | None]  # the protocol, and scores unless the label is empty
+_OTHER_SET: Result = '', None
 
 
 @METRICS.register_module()
@@ -30,7 +32,7 @@ class StreamingDepthMetric(BaseMetric):
     Args:
         align: 'none', 'median', or least squares in 'depth' or 'inverse' depth.
         crop: None, 'eigen' (NYU), 'garg' or 'eigen_kitti'.
-        boundary: Also score boundary F1, which needs dense labels with exact edges.
+        boundary: Also score Depth Pro's boundary F1, which needs dense labels with exact edges.
         dataset: Score only the set of this `name`, and prefix the scores with it.
     """
 
@@ -50,9 +52,9 @@ class StreamingDepthMetric(BaseMetric):
         self.align, self.crop, self.boundary, self.dataset = align, crop, boundary, dataset
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
-        # One entry per sample, even a skipped one: that is how the host merges processes.
+        # One entry per sample, and never None: the host counts them to trim a process's padding.
         self.results.extend(
-            self._score(sample) if self.dataset in (None, sample.get('dataset')) else None
+            self._score(sample) if self.dataset in (None, sample.get('dataset')) else _OTHER_SET
             for sample in data_samples
         )
 
@@ -70,7 +72,9 @@ class StreamingDepthMetric(BaseMetric):
         if not np.isfinite(prediction).all():
             raise InputError(f'The prediction for {sample.get("img_path")} holds NaN or infinity.')
         window = crop_window(self.crop, truth.shape)
-        prediction, truth = prediction[window], truth[window]
+        # Edges are found at a fixed size of the whole frame, so the crop only blanks the rest.
+        whole, truth = truth, np.full_like(truth, np.nan)
+        truth[window] = whole[window]
         if kinds[1] == METRES:
             low, high = sample['depth_range']
             labels = f'{low:g} to {high:g} metres'
@@ -83,12 +87,13 @@ class StreamingDepthMetric(BaseMetric):
             return protocol, None
         prediction = align(prediction, truth, valid, self.align, *kinds).clip(low, high)
         scores = pixel_scores(prediction[valid], truth[valid])
+        scores['edge_f1'] = edge_f1(prediction, truth.clip(low))
         if self.boundary:
             scores['boundary_f1'] = boundary_f1(prediction, truth.clip(low))
         return protocol, scores
 
-    def compute_metrics(self, results: list[Result | None]) -> dict[str, Any]:
-        ours = [result for result in results if result]
+    def compute_metrics(self, results: list[Result]) -> dict[str, Any]:
+        ours = [result for result in results if result != _OTHER_SET]
         scored = [scores for _, scores in ours if scores]
         if not scored:
             which = f'of the set named {self.dataset!r} ' if self.dataset else ''
