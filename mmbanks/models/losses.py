@@ -1,10 +1,15 @@
 """Depth losses. Each takes (N, 1, H, W) prediction and target; a non-finite target is ignored."""
 
+from collections.abc import Sequence
+
 import torch
 from mmseg.registry import MODELS
 from torch import Tensor, nn
 
+from mmbanks.kinds import METRES
+
 _FLOOR = 1e-6
+_SKY = 0.02  # of an image's mean inverse depth: all that is farther counts as equally far
 
 
 class DepthLoss(nn.Module):
@@ -19,6 +24,9 @@ class DepthLoss(nn.Module):
     def forward(self, prediction: Tensor, target: Tensor) -> Tensor:
         valid = self.valid(target)
         losses = self.per_image(prediction.where(valid, 1.0), target.where(valid, 1.0), valid)
+        return self._average(losses, valid)
+
+    def _average(self, losses: Tensor, valid: Tensor) -> Tensor:
         labelled = valid.flatten(1).any(1)
         return self.loss_weight * (losses.flatten() * labelled).sum() / labelled.sum().clamp(min=1)
 
@@ -38,6 +46,18 @@ def _mean(values: Tensor, valid: Tensor) -> Tensor:
 
 def _log_error(prediction: Tensor, target: Tensor) -> Tensor:
     return (prediction + _FLOOR**2).log() - (target + _FLOOR**2).log()
+
+
+def _neighbour_steps(error: Tensor, valid: Tensor, scales: int) -> Tensor:
+    """(N, 1, 1, 1) mean absolute differences across and down, summed over strides 1, 2, 4, ..."""
+    total = error.new_zeros(len(error))
+    for _ in range(scales):
+        across = error.diff(dim=3).abs() * (valid[..., 1:] & valid[..., :-1])
+        down = error.diff(dim=2).abs() * (valid[..., 1:, :] & valid[..., :-1, :])
+        count = valid.sum((1, 2, 3)).clamp(min=1)
+        total = total + (across.sum((1, 2, 3)) + down.sum((1, 2, 3))) / count
+        error, valid = error[..., ::2, ::2], valid[..., ::2, ::2]
+    return total.view(-1, 1, 1, 1)
 
 
 def _standardise(values: Tensor, valid: Tensor) -> Tensor:
@@ -115,11 +135,58 @@ class GradientMatchingLoss(DepthLoss):
 
     def per_image(self, prediction: Tensor, target: Tensor, valid: Tensor) -> Tensor:
         error = _standardise(prediction, valid) - _standardise(target, valid)
-        total = error.new_zeros(len(error))
-        for _ in range(self.scales):
-            across = error.diff(dim=3).abs() * (valid[..., 1:] & valid[..., :-1])
-            down = error.diff(dim=2).abs() * (valid[..., 1:, :] & valid[..., :-1, :])
-            count = valid.sum((1, 2, 3)).clamp(min=1)
-            total = total + (across.sum((1, 2, 3)) + down.sum((1, 2, 3))) / count
-            error, valid = error[..., ::2, ::2], valid[..., ::2, ::2]
-        return total.view(-1, 1, 1, 1)
+        return _neighbour_steps(error, valid, self.scales)
+
+
+@MODELS.register_module()
+class DetailLoss(DepthLoss):
+    """Judges shape, scale and edges apart, and takes labels of either kind in one batch.
+
+    With e the log error and m its mean over an image: mean |e - m| + scale_weight * |m| +
+    gradient_weight * the neighbour differences of e. Under plain L1, the error of the overall
+    scale decides the sign at nearly every pixel, and shape gets almost no gradient.
+
+    Only labels in metres under a head in metres have a scale. The others drop the |m| term, and
+    are weighted down where their logarithm has a deviation above `max_spread`, as under a sky.
+    """
+
+    loss_name = 'loss_detail'
+
+    def __init__(
+        self,
+        scale_weight: float = 0.5,
+        gradient_weight: float = 1.0,
+        scales: int = 5,
+        max_spread: float = 0.4,
+        loss_weight: float = 1.0,
+    ) -> None:
+        super().__init__(loss_weight)
+        self.scale_weight, self.gradient_weight = scale_weight, gradient_weight
+        self.scales, self.max_spread = scales, max_spread
+
+    def forward(
+        self,
+        prediction: Tensor,
+        target: Tensor,
+        predicted: str = METRES,
+        labelled: Sequence[str] | None = None,
+    ) -> Tensor:
+        """`labelled` is the kind of each image's label; by default the prediction's."""
+        kinds = labelled or [predicted] * len(target)
+        in_metres = target.new_tensor([kind == METRES for kind in kinds]).view(-1, 1, 1, 1).bool()
+        valid = target.isfinite() & ((target > 0) | ~in_metres)
+        target = target.where(valid, 1.0)
+        sky = (_SKY * _mean(target, valid)).clamp(min=_FLOOR)
+        log_depth = torch.where(in_metres, target.log(), -target.maximum(sky).log())
+        log_target = log_depth if predicted == METRES else -log_depth
+        error = (prediction.where(valid, 1.0) + _FLOOR**2).log() - log_target
+        scale_error = _mean(error, valid)
+        shape = _mean((error - scale_error).abs(), valid)
+        shape = shape + self.gradient_weight * _neighbour_steps(error, valid, self.scales)
+        spread = _mean((log_depth - _mean(log_depth, valid)) ** 2, valid).sqrt()
+        losses = torch.where(
+            in_metres & (predicted == METRES),
+            shape + self.scale_weight * scale_error.abs(),
+            shape * self.max_spread / spread.clamp(min=self.max_spread),
+        )
+        return self._average(losses, valid)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from mmbanks.errors import InputError, check_choice
 from mmbanks.kinds import METRES
+from mmbanks.models.losses import DetailLoss
 from mmbanks.nn.resampling import resize
 
 ACTIVATIONS = {'exp': torch.exp, 'relu': torch.relu}
@@ -77,21 +78,25 @@ class DepthTask(nn.Module):
     def loss(
         self, head: BaseDecodeHead, depth: Tensor, samples: Sequence[SegDataSample]
     ) -> dict[str, Tensor]:
-        for sample in samples:
-            self._check_label(sample)
+        kinds = [sample.get('depth_kind') for sample in samples]
+        if None in kinds:
+            raise InputError('A depth head needs LoadDepth and PackInputs in the pipeline.')
         target = torch.stack([sample.gt_depth_map.data for sample in samples])
         depth = resize(depth, target.shape[2:], self.align_corners)
         terms = head.loss_decode
         losses: dict[str, Tensor] = {}
         for term in terms if isinstance(terms, nn.ModuleList) else [terms]:
-            losses[term.loss_name] = term(depth, target) + losses.get(term.loss_name, 0)
+            if isinstance(term, DetailLoss):
+                value = term(depth, target, self.kind, kinds)
+            else:
+                for sample in samples:
+                    self._check_label(sample)
+                value = term(depth, target)
+            losses[term.loss_name] = value + losses.get(term.loss_name, 0)
         return losses
 
     def _check_label(self, sample: SegDataSample) -> None:
-        found = sample.get('depth_kind')
-        if found is None:
-            raise InputError('A depth head needs LoadDepth and PackInputs in the pipeline.')
-        if found != self.kind:
+        if (found := sample.depth_kind) != self.kind:
             fix = (
                 "set output='relative_inverse_depth' on the head"
                 if self.kind == METRES
@@ -99,5 +104,5 @@ class DepthTask(nn.Module):
             )
             raise InputError(
                 f'The head predicts {self.kind}, but {sample.get("img_path")} is labelled in '
-                f'{found}: {fix}.'
+                f'{found}: {fix}, or use DetailLoss.'
             )
