@@ -49,11 +49,11 @@ def sample(x, offsets):
 
 
 def decoder_by_equations(decoder, features, bound):
-    def guided(weights, x, guide, size, limit=None):  # eq. 6
+    def guided(weights, x, guide, size):  # eq. 6
         offsets = bilinear(0.25 * weights.offset(guide), size)
-        return sample(x, limit * (offsets / limit).tanh() if limit else offsets)
+        return sample(x, bound * (offsets / bound).tanh() if bound else offsets)
 
-    *levels, feature_bank, sampling_bank = features
+    levels, feature_bank, sampling_bank = features, features.feature_bank, features.sampling_bank
     x = None
     for level, block in zip((3, 2, 1, 0), decoder.blocks, strict=True):
         skip = decoder.adapt[level](levels[level])
@@ -61,14 +61,14 @@ def decoder_by_equations(decoder, features, bound):
         both = torch.cat([bilinear(feature_bank, x.shape[2:]), x], 1)
         x = x * 2 * block.gate.conv(both).sigmoid()  # eq. 4 and 5
         guide = guided(block.upsampler.down, sampling_bank, x, SIZES[max(level - 1, 0)])  # eq. 7
-        x = guided(block.upsampler.up, x, guide, SIZES[level - 1] if level else (26, 36), bound)
+        x = guided(block.upsampler.up, x, guide, SIZES[level - 1] if level else (26, 36))
     return x
 
 
-@pytest.mark.parametrize('bound', [None])
+@pytest.mark.parametrize('bound', [None, 0.1])
 def test_a_whole_decoder_equals_the_papers_equations(bound):
     features = lively(Banks(CHANNELS, 6))(maps())
-    decoder = lively(BankDecoder(CHANNELS, 8, bank_channels=6))
+    decoder = lively(BankDecoder(CHANNELS, 8, bank_channels=6, max_offset=bound))
     torch.testing.assert_close(decoder(features), decoder_by_equations(decoder, features, bound))
 
 

@@ -24,9 +24,11 @@ def test_neck_equals_resize_concatenate_project():
         for c, size in zip([3, 5, 7, 9], [(19, 22), (10, 11), (5, 6), (3, 3)], strict=True)
     ]
     out = neck(maps)
-    torch.testing.assert_close(list(out[:4]), maps)
+    torch.testing.assert_close(list(out), maps)
     stacked = torch.cat([bilinear(x, (19, 22)) for x in maps], dim=1)
-    for bank, block in zip(out[4:], (neck.feature_bank, neck.sampling_bank), strict=True):
+    for bank, block in zip(
+        (out.feature_bank, out.sampling_bank), (neck.feature_bank, neck.sampling_bank), strict=True
+    ):
         weight = torch.cat([conv.weight for conv in block.project], dim=1)
         projected = F.conv2d(stacked, weight, block.project[0].bias)
         torch.testing.assert_close(

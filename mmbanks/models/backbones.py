@@ -1,11 +1,12 @@
-"""Builders that import mmpretrain only when one of its backbones is wanted."""
+"""Builders of backbones. They import mmpretrain only when one of its networks is wanted."""
 
 import importlib
 import importlib.util
+from collections.abc import Sequence
 from typing import Any
 
 from mmseg.registry import MODELS
-from torch import nn
+from torch import Tensor, nn
 
 from mmbanks.errors import InputError
 from mmbanks.imports import quiet_host
@@ -25,16 +26,33 @@ def import_mmpretrain() -> None:
 
 
 @MODELS.register_module('DINOv2')
-def build_dinov2(**options: Any) -> nn.Module:
+def build_dinov2(with_photo: bool = False, **options: Any) -> nn.Module:
     import_mmpretrain()
     from mmbanks.models.dinov2 import DINOv2
 
-    return DINOv2(**options)
+    return _passing_photo(DINOv2(**options), with_photo)
 
 
 @MODELS.register_module('RepViT')
-def build_repvit(**options: Any) -> nn.Module:
+def build_repvit(with_photo: bool = False, **options: Any) -> nn.Module:
     import_mmpretrain()
     from mmbanks.models.repvit import RepViT
 
-    return RepViT(**options)
+    return _passing_photo(RepViT(**options), with_photo)
+
+
+@MODELS.register_module('WithPhoto')
+def build_with_photo(backbone: dict) -> nn.Module:
+    """Any backbone, with its weights' names unchanged, that passes its input on to the neck."""
+    return _passing_photo(MODELS.build(backbone), True)
+
+
+def _passing_photo(backbone: nn.Module, passes: bool) -> nn.Module:
+    # The host's EncoderDecoder gives a neck nothing but the backbone's output.
+    if passes:
+        backbone.register_forward_hook(_append_input)
+    return backbone
+
+
+def _append_input(_: nn.Module, inputs: tuple, maps: Sequence[Tensor]) -> tuple[Tensor, ...]:
+    return (*maps, inputs[0])

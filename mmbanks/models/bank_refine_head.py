@@ -9,11 +9,11 @@ from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
 from torch import Tensor
 
-from mmbanks.errors import check_choice
+from mmbanks.errors import InputError, check_choice
 from mmbanks.kinds import CLASSES, DEPTH_KINDS
 from mmbanks.models.precision import HasPrecision
 from mmbanks.models.tasks import ClassTask, DepthTask
-from mmbanks.nn import BankDecoder
+from mmbanks.nn import BankDecoder, PhotoSampler
 from mmbanks.nn.resampling import at_least_float32, full_precision
 
 _DECODER_OPTIONS = inspect.signature(BankDecoder).parameters
@@ -28,6 +28,7 @@ class BankRefineHead(HasPrecision, BaseDecodeHead):
         output: 'classes' (give `num_classes` too), 'metres' or 'relative_inverse_depth'.
         activation: For depth, 'exp' or 'relu' after the last layer.
         stride: For depth, image pixels per pixel of the finest map: 3.5 for patches of 14.
+        photo_stage: End with a sampling that the photo guides, at the photo's size.
         **options: The decoder's, and those of any decode head, such as `loss_decode`.
     """
 
@@ -39,6 +40,7 @@ class BankRefineHead(HasPrecision, BaseDecodeHead):
         output: str = CLASSES,
         activation: str = 'exp',
         stride: float = 4,
+        photo_stage: bool = False,
         light: bool = False,
         align_corners: bool = False,
         **options: Any,
@@ -64,13 +66,22 @@ class BankRefineHead(HasPrecision, BaseDecodeHead):
         # Stored optimiser states number the parameters in this order.
         self.task = task
         self.decoder = decoder
+        self.photo_sampler = PhotoSampler(self.channels) if photo_stage else None
 
     def forward(self, inputs: Sequence[Tensor]) -> Tensor:
-        """Float32 (N, 1, H, W) depth; or logits, or light depth, at twice the finest map's size."""
+        """Float32 (N, 1, H, W) depth or (N, classes, H, W) logits.
+
+        Without the photo stage, logits and light depth have twice the finest map's size.
+        """
         with self.autocast(inputs[0]):
             features = self.task(self.decoder(inputs))
-        with full_precision(features):  # eight bits of mantissa would show as bands
-            return self.task.activate(self.cls_seg(at_least_float32(features)))
+            with full_precision(features):  # eight bits of mantissa would show as bands
+                values = self.cls_seg(at_least_float32(features))
+            if self.photo_sampler is not None:
+                if (detail := getattr(inputs, 'detail', None)) is None:
+                    raise InputError('photo_stage=True on the head needs it on the neck too.')
+                values = self.photo_sampler(values, features, detail)
+        return self.task.activate(values)
 
     def loss_by_feat(
         self, seg_logits: Tensor, batch_data_samples: Sequence[SegDataSample]

@@ -1,6 +1,6 @@
 """mmpretrain's ViT, changed only as far as DINOv2 needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -61,6 +61,7 @@ class DINOv2(HasPrecision, VisionTransformer):
         )
         self.weights = weights
         self.with_cp = with_cp
+        self.cache: Callable[..., list[Tensor]] | None = None  # set while training with one
         for layer in self.layers:
             layer.attn.scaled_dot_product_attention = attention
             for drop in (layer.attn.out_drop, layer.ffn.dropout_layer):
@@ -87,19 +88,33 @@ class DINOv2(HasPrecision, VisionTransformer):
                 f'Put ResizeForNetwork(multiple={PATCH}) in the pipeline, or change the crop size.'
             )
         grid = height // PATCH, width // PATCH
-        maps = []
         with self.autocast(x):
-            patches = self.patch_embed.projection(x).flatten(2).transpose(1, 2)
-            tokens = torch.cat([self.cls_token.expand(x.shape[0], -1, -1), patches], dim=1)
-            tokens = tokens + self._positions(grid)
-            for index, layer in enumerate(self.layers):
-                if self.with_cp and tokens.requires_grad:
-                    tokens = checkpoint(layer, tokens, use_reentrant=False)
-                else:
-                    tokens = layer(tokens)
-                if index in self.out_indices:
-                    maps.append(self.ln1(tokens[:, 1:]).unflatten(1, grid).permute(0, 3, 1, 2))
-        return tuple(maps)
+            tokens, *taps = self._frozen(x) if self.cache is None else self.cache(self._frozen, x)
+            taps += self._run(tokens, range(max(self.frozen_stages, 0), len(self.layers)))[1:]
+            return tuple(self.ln1(tap).unflatten(1, grid).permute(0, 3, 1, 2) for tap in taps)
+
+    def frozen_settings(self) -> tuple:
+        """All but weights and input that decides what the frozen blocks give."""
+        return self.arch_settings, self.out_indices, self.frozen_stages, self.precision
+
+    def _frozen(self, x: Tensor) -> list[Tensor]:
+        """The embeddings and the frozen blocks, with the results of `_run`."""
+        patches = self.patch_embed.projection(x)
+        classes = self.cls_token.expand(x.shape[0], -1, -1)
+        tokens = torch.cat([classes, patches.flatten(2).transpose(1, 2)], dim=1)
+        return self._run(tokens + self._positions(patches.shape[2:]), range(self.frozen_stages))
+
+    def _run(self, tokens: Tensor, blocks: range) -> list[Tensor]:
+        """The (N, 1 + h * w, C) tokens after `blocks`, then each tap's (N, h * w, C) patches."""
+        taps = []
+        for index in blocks:
+            if self.with_cp and tokens.requires_grad:
+                tokens = checkpoint(self.layers[index], tokens, use_reentrant=False)
+            else:
+                tokens = self.layers[index](tokens)
+            if index in self.out_indices:
+                taps.append(tokens[:, 1:])
+        return [tokens, *taps]
 
     def _positions(self, grid: tuple[int, int]) -> Tensor:
         """(1, 1 + h * w, C). Always resizes, so that an export keeps its sizes dynamic."""

@@ -65,7 +65,8 @@ class DepthEncoderDecoder(EncoderDecoder):
 
     @property
     def depth_kind(self) -> str:
-        return getattr(self, 'depth_head', self.decode_head).output
+        head: Any = getattr(self, 'depth_head', self.decode_head)
+        return head.output
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

@@ -20,12 +20,13 @@ from mmbanks.weights.description import Description, nested_dicts
 from mmbanks.weights.state import load_strictly
 
 # Options that change what a network computes, but not the names or shapes of its weights.
-_WEIGHTLESS = ('out_indices', 'gate', 'activation', 'align_corners')
+_WEIGHTLESS = ('out_indices', 'gate', 'activation', 'align_corners', 'limit')
 
 # A config's `type` can name any importable function, so a stored one may use only these.
 BUILDABLE = {
     'EncoderDecoder', 'DepthEncoderDecoder', 'JointEncoderDecoder',
     'SegDataPreProcessor', 'DepthDataPreProcessor', 'BankNeck', 'BankRefineHead',
+    'WithPhoto',
     'DINOv2', 'RepViT', 'ResNet', 'ResNetV1c', 'ResNetV1d', 'ResNeXt', 'SwinTransformer',
     'MixVisionTransformer', 'MSCAN', 'MobileNetV2', 'mmpretrain.ConvNeXt',
     'BN', 'SyncBN', 'GN', 'LN', 'LN2d', 'ReLU', 'ReLU6', 'GELU',
@@ -98,7 +99,7 @@ def _weightless_settings(model: nn.Module) -> dict[str, str]:
         f'{option} of {name or "the model"}': json.dumps(value)
         for name, module in model.named_modules()
         for option in _WEIGHTLESS
-        if isinstance(value := vars(module).get(option), bool | str | list | tuple)
+        if isinstance(value := vars(module).get(option), bool | float | str | list | tuple)
     }
 
 

@@ -5,7 +5,6 @@ from mmpretrain.models import TIMMBackbone
 from torch import Tensor
 
 from mmbanks.errors import check_choice
-from mmbanks.imports import import_extra
 from mmbanks.models.encoders import load_repvit
 from mmbanks.models.precision import HasPrecision
 from mmbanks.nn.resampling import at_least_float32
@@ -24,7 +23,6 @@ class RepViT(HasPrecision, TIMMBackbone):
 
     def __init__(self, arch: str, weights: str | None, with_cp: bool = False) -> None:
         check_choice('arch', arch, ARCHS)
-        import_extra('timm', 'repvit')
         logger = MMLogger.get_current_instance()
         level = logger.level
         logger.setLevel('WARNING')  # the wrapper logs its maps' shapes, even in `predict`

@@ -1,27 +1,45 @@
 """Makes the pyramid and the banks (eq. 2 of the paper)."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mmbanks.errors import InputError
+from mmbanks.nn.photo_stage import PhotoStem
 from mmbanks.nn.resampling import at_least_float32, resize
 
 LEVELS = 4
 
 
-class BankedFeatures(NamedTuple):
-    """Four maps, finest first, then two (N, C, h, w) banks at the finest map's size, or None."""
+class BankedFeatures(Sequence[Tensor]):
+    """Four maps, finest first. As a sequence it is only those, so any other head can read it.
 
-    level0: Tensor
-    level1: Tensor
-    level2: Tensor
-    level3: Tensor
-    feature_bank: Tensor | None = None
-    sampling_bank: Tensor | None = None
+    Attributes:
+        feature_bank, sampling_bank: (N, C, h, w) at the finest map's size, or None.
+        detail: With the photo stage, (N, C, H / 2, W / 2) features of the (H, W) photo.
+    """
+
+    def __init__(
+        self,
+        maps: Sequence[Tensor],
+        feature_bank: Tensor | None = None,
+        sampling_bank: Tensor | None = None,
+        detail: Tensor | None = None,
+    ) -> None:
+        self.maps = maps
+        self.feature_bank, self.sampling_bank, self.detail = feature_bank, sampling_bank, detail
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.maps[index]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter(self.maps)
+
+    def __len__(self) -> int:
+        return len(self.maps)
 
 
 def check_maps(maps: Sequence[Tensor], channels: Sequence[int], reader: str) -> None:
@@ -81,6 +99,7 @@ class Banks(nn.Module):
             to build from them. A hierarchical encoder leaves this out and its maps pass through.
         hidden_channels: Inner width of each bank's residual block.
         feature_bank, sampling_bank: Which banks to make.
+        photo_stage: Add features of the photo to the finest map, before the banks are made.
     """
 
     def __init__(
@@ -92,6 +111,7 @@ class Banks(nn.Module):
         feature_bank: bool = True,
         sampling_bank: bool = True,
         align_corners: bool = False,
+        photo_stage: bool = False,
     ) -> None:
         super().__init__()
         channels = pyramid_channels or in_channels
@@ -104,13 +124,24 @@ class Banks(nn.Module):
             BankGenerator(channels, bank_channels, hidden_channels, align_corners) if on else None
             for on in (feature_bank, sampling_bank)
         )
+        self.photo_stem = PhotoStem(channels[0]) if photo_stage else None
 
-    def forward(self, inputs: Sequence[Tensor]) -> BankedFeatures:
+    def forward(self, inputs: Sequence[Tensor], photo: Tensor | None = None) -> BankedFeatures:
+        """Four (N, C, *, *) maps and, for the photo stage, the encoder's (N, 3, H, W) input."""
         check_maps(inputs, self.in_channels, 'The neck')
         maps = [x.contiguous(memory_format=torch.channels_last) for x in inputs]
         if self.reassemble is not None:
             maps = [layer(x) for layer, x in zip(self.reassemble, maps, strict=True)]
-        generators = self.feature_bank, self.sampling_bank
-        banks = [None if generator is None else generator(maps) for generator in generators]
+        detail = None
+        if self.photo_stem is not None:
+            if photo is None:
+                raise InputError('photo_stage=True needs the photo beside the four maps.')
+            detail, coarse = self.photo_stem(photo)
+            maps[0] = maps[0] + resize(coarse, maps[0].shape[2:])
+        feature_bank, sampling_bank = (
+            None if generator is None else generator(maps)
+            for generator in (self.feature_bank, self.sampling_bank)
+        )
         # Other heads read the pyramid too, and may run outside the autocast that made it.
-        return BankedFeatures(*map(at_least_float32, maps), *banks)
+        maps = [at_least_float32(x) for x in maps]
+        return BankedFeatures(maps, feature_bank, sampling_bank, detail)

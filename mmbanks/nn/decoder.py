@@ -1,17 +1,18 @@
 """The decoder network. It knows nothing of the task."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mmbanks.errors import InputError, check_choice
-from mmbanks.nn.banks import LEVELS, check_maps
+from mmbanks.nn.banks import LEVELS, BankedFeatures, check_maps
 from mmbanks.nn.resampling import resize
 from mmbanks.nn.sampler import GuidedSampler
 
-GATES = ('sigmoid', 'literal')
+GATE_LIMITS = {'sigmoid': 1.0, 'bounded': 0.5, 'literal': None}  # how far a factor may be from 1
 LIGHT_UNIT_BLOCKS = 2  # a light decoder has residual units only in its deepest, smallest blocks
 
 
@@ -25,32 +26,46 @@ class ResidualUnit(nn.Module):
         return self.conv2(self.conv1(F.relu(x)).relu_()).add_(x)
 
 
+class Squash(nn.Module):
+    """Turns a gate's convolution into factors within 1 ± `limit`, or leaves it as it is."""
+
+    def __init__(self, gate: str) -> None:
+        super().__init__()
+        check_choice('gate', gate, GATE_LIMITS)
+        self.gate = gate
+        self.limit = GATE_LIMITS[gate]
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.limit is None:
+            return x
+        return 2 * x.sigmoid() if self.gate == 'sigmoid' else 1 + self.limit * x.tanh()
+
+
 class FeatureGate(nn.Module):
-    """Reweights features by the feature bank (eq. 4 and 5). Either gate starts near 1."""
+    """Reweights features by the feature bank (eq. 4 and 5). Every kind of gate starts near 1."""
 
     def __init__(self, channels: int, bank_channels: int, gate: str, align_corners: bool) -> None:
         super().__init__()
-        check_choice('gate', gate, GATES)
-        self.gate = gate
         self.align_corners = align_corners
         self.conv = nn.Conv2d(bank_channels + channels, channels, 1)
+        self.squash = Squash(gate)
         nn.init.normal_(self.conv.weight, std=0.001)
-        nn.init.constant_(self.conv.bias, 0 if gate == 'sigmoid' else 1)
+        nn.init.constant_(self.conv.bias, 1 if gate == 'literal' else 0)
 
     def forward(self, x: Tensor, bank: Tensor) -> Tensor:
-        weight = self.conv(torch.cat([resize(bank, x.shape[2:], self.align_corners), x], dim=1))
-        return x * (2 * weight.sigmoid() if self.gate == 'sigmoid' else weight)
+        both = torch.cat([resize(bank, x.shape[2:], self.align_corners), x], dim=1)
+        return x * self.squash(self.conv(both))
 
 
 class BankUpsampler(nn.Module):
-    """Upsamples features as the sampling bank guides (eq. 7)."""
+    """Upsamples features as the sampling bank guides (eq. 7). `options` go to both samplers."""
 
     def __init__(
-        self, channels: int, bank_channels: int, groups: int, guided_down: bool, align_corners: bool
+        self, channels: int, bank_channels: int, groups: int, guided_down: bool, **options: Any
     ) -> None:
         super().__init__()
-        self.up = GuidedSampler(bank_channels, groups, align_corners)
-        self.down = GuidedSampler(channels, 1, align_corners) if guided_down else None
+        self.up = GuidedSampler(bank_channels, groups, **options)
+        self.down = GuidedSampler(channels, 1, **options) if guided_down else None
 
     def forward(self, x: Tensor, bank: Tensor, size: Sequence[int], last: bool) -> Tensor:
         if (down := self.down) is None:
@@ -108,7 +123,9 @@ class BankDecoder(nn.Module):
         channels: Width of the decoder.
         feature_bank, guided_up, guided_down: The switches of the paper's Table IV.
         bank_channels: Channels of the banks; by default `channels`.
-        gate: 'sigmoid' (2 x sigmoid) or 'literal' (the paper's unbounded product).
+        gate: 'sigmoid' (0 to 2), 'bounded' (0.5 to 1.5, so it cannot shut) or 'literal' (the
+            paper's unbounded product).
+        max_offset: The longest move of a sample, in its input's pixels; by default unbounded.
         groups: Channel groups of guided upsampling.
         output_conv: Whether blocks have a 1x1 output convolution; by default only without banks.
         light: Leave out the 3x3 convolutions on large maps: all but the residual units of the two
@@ -125,6 +142,7 @@ class BankDecoder(nn.Module):
         guided_down: bool = True,
         bank_channels: int | None = None,
         gate: str = 'sigmoid',
+        max_offset: float | None = None,
         groups: int = 4,
         output_conv: bool | None = None,
         light: bool = False,
@@ -140,6 +158,7 @@ class BankDecoder(nn.Module):
         self.in_channels = tuple(in_channels)
         self.bank_channels = bank_channels = bank_channels or channels
         self.reads = dict(feature_bank=feature_bank, sampling_bank=guided_up)
+        sampling = dict(align_corners=align_corners, max_offset=max_offset)
         side = 1 if light else 3
         self.adapt = nn.ModuleList(
             nn.Conv2d(width, channels, side, padding=side // 2, bias=False) for width in in_channels
@@ -152,7 +171,7 @@ class BankDecoder(nn.Module):
                 gate=FeatureGate(channels, bank_channels, gate, align_corners)
                 if feature_bank
                 else None,
-                upsampler=BankUpsampler(channels, bank_channels, groups, guided_down, align_corners)
+                upsampler=BankUpsampler(channels, bank_channels, groups, guided_down, **sampling)
                 if guided_up
                 else None,
                 output_conv=output_conv,
@@ -163,7 +182,8 @@ class BankDecoder(nn.Module):
 
     def forward(self, inputs: Sequence[Tensor]) -> Tensor:
         """`BankedFeatures` with a finest map of (h, w), or four bare maps, give (N, C, 2h, 2w)."""
-        maps, banks = inputs[:LEVELS], tuple(inputs[LEVELS:]) or (None, None)
+        maps = inputs if isinstance(inputs, BankedFeatures) else BankedFeatures(inputs)
+        banks = maps.feature_bank, maps.sampling_bank
         check_maps(maps, self.in_channels, 'The decoder')
         self._check_banks(banks)
         skips = [conv(x) for conv, x in zip(self.adapt, maps, strict=True)][::-1]

@@ -32,12 +32,15 @@ def is_eager_cpu(x: Tensor) -> bool:
     return x.device.type == 'cpu' and not (torch.jit.is_tracing() or _is_compiling())
 
 
-def resize(x: Tensor, size: Sequence[int], align_corners: bool) -> Tensor:
+def resize(x: Tensor, size: Sequence[int], align_corners: bool = False) -> Tensor:
     """Bilinear resizing of (N, C, h, w) to (N, C, *size), in the dtype of `x`."""
     if is_eager_cpu(x) and tuple(x.shape[2:]) == tuple(size):
         return x
+    # CUDA's backward pass adds atomically, which in half precision loses most small terms.
+    exact = at_least_float32(x) if x.is_cuda else x
     with full_precision(x):
-        return F.interpolate(x, tuple(size), mode='bilinear', align_corners=align_corners)
+        resized = F.interpolate(exact, tuple(size), mode='bilinear', align_corners=align_corners)
+    return resized.to(x.dtype)
 
 
 def resample(x: Tensor, offsets: Tensor, align_corners: bool) -> Tensor:
@@ -97,6 +100,15 @@ def _positions(offsets: Tensor, h: int, w: int, align_corners: bool) -> tuple[Te
     columns += _plain_positions(w, width, align_corners, offsets)[:, None].repeat(1, groups)
     rows += _plain_positions(h, height, align_corners, offsets)[:, None, None]
     return columns, rows
+
+
+def share_outside(offsets: Tensor, size: Sequence[int]) -> float:
+    """The share of coordinates that `offsets` move off an input of `size`, out of any gradient."""
+    columns, rows = _positions(offsets, size[0], size[1], align_corners=False)
+    outside = [
+        (at < -0.5) | (at > side - 0.5) for at, side in ((rows, size[0]), (columns, size[1]))
+    ]
+    return float(torch.stack(outside).float().mean())
 
 
 def _weighted_sums(table: Tensor, picks: Tensor, starts: Tensor, weights: Tensor) -> Tensor:
