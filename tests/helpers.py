@@ -70,7 +70,10 @@ def shrink_run(cfg, steps):
 
 def shrink_model(cfg):
     cfg.model.backbone.update(
-        arch=TINY_VIT, weights=None, out_indices=(0, 1, 2, 3), frozen_stages=-1
+        arch=TINY_VIT,
+        weights=None,
+        out_indices=(0, 1, 2, 3),
+        frozen_stages=2 if cfg.get('feature_cache') else -1,
     )
     cfg.model.neck.update(
         in_channels=[32] * 4, pyramid_channels=TINY_PYRAMID, bank_channels=16, hidden_channels=8

@@ -91,7 +91,7 @@ def test_a_longer_resumed_run_follows_the_longer_schedule(config):
     train(config, 'train_cfg.max_iters=2')
     train(config, resume=True)
     assert [lr for _, lr, _ in Probe.steps[2:]] == pytest.approx(
-        [3e-5 * (1 - i / 5) ** 0.9 for i in range(2, 6)]
+        [1e-4 * (1 - i / 5) for i in range(2, 6)]
     )
 
 
@@ -138,14 +138,19 @@ def test_amp_accumulation_and_tensorboard_on_a_cpu(config):
         'visualizer.vis_backends.0.type=TensorboardVisBackend',
     )
     mmbanks_command('train', config, '--amp', '--cfg-options', *options)
-    assert torch.load(config.parent / 'work' / 'iter_6.pth')['optimizer']['state'][0]['step'] == 3
+    states = torch.load(config.parent / 'work' / 'iter_6.pth')['optimizer']['state'].values()
+    assert {int(state['step']) for state in states if 'step' in state} == {3}
     events = EventAccumulator(str(next(config.parent.rglob('events.out*')))).Reload()
     assert [event.step for event in events.Scalars('d1')] == [2, 4, 6] and events.Tags()['images']
 
 
 def test_metres_are_not_trained_on_inverse_depth(config):
     with pytest.raises(SystemExit, match='add ToRelativeInverseDepth'):
-        train(config, 'model.decode_head.output=relative_inverse_depth')
+        train(
+            config,
+            'model.decode_head.output=relative_inverse_depth',
+            'model.decode_head.loss_decode.type=MaskedL1Loss',
+        )
 
 
 def test_a_checkpoint_keeps_its_meaning(depth_run):

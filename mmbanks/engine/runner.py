@@ -23,6 +23,7 @@ from torch import nn
 
 from mmbanks.allocator import keep_freed_memory
 from mmbanks.datasets.inspection import spot_check
+from mmbanks.engine.feature_cache import use_feature_cache
 from mmbanks.errors import InputError, reading
 from mmbanks.io.files import remove_partial_files
 from mmbanks.models.loading import check_same_network, load_into, read_model
@@ -66,7 +67,14 @@ def leave_process_group() -> None:
 
 @RUNNERS.register_module()  # the host looks a runner up before it knows the scope
 class BankRunner(Runner):
-    """Chosen by `runner_type = 'BankRunner'`. Also reads `precision` from the config."""
+    """Chosen by `runner_type = 'BankRunner'`. Also reads `precision` and `feature_cache`."""
+
+    def __init__(self, *args: Any, cfg: Any = None, **options: Any) -> None:
+        if cfg and cfg.get('feature_cache') is not None and options.get('train_dataloader'):
+            loader, hook = use_feature_cache(options['train_dataloader'], **cfg['feature_cache'])
+            hooks = [*(options.get('custom_hooks') or ()), hook]
+            options.update(train_dataloader=loader, custom_hooks=hooks)
+        super().__init__(*args, cfg=cfg, **options)
 
     @property
     def bare_model(self) -> nn.Module:

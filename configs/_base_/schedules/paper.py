@@ -11,5 +11,6 @@ test_cfg = dict(type='TestLoop')
 default_hooks = dict(
     logger=dict(type='LoggerHook', interval=50, log_metric_by_epoch=False),
     checkpoint=dict(type='SafeCheckpointHook', interval=2000, save_best='d1'),
+    saturation=dict(type='SaturationHook'),
     visualization=dict(type='PictureHook'),
 )
