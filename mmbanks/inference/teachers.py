@@ -11,8 +11,9 @@ from mmbanks.imports import import_extra
 from mmbanks.inference.prediction import Prediction
 from mmbanks.inference.predictor import load_predictor
 from mmbanks.inference.streaming import BatchModel
-from mmbanks.inference.torch_runtime import batch_size_for, choose_device
+from mmbanks.inference.torch_runtime import batch_size_for
 from mmbanks.kinds import METRES, RELATIVE
+from mmbanks.models.devices import choose_device
 from mmbanks.weights.sources import needs_transformers, transformers_settings
 
 # 'dpt' is absent: some of its checkpoints predict metres, and others inverse depth.

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mmbanks.errors import reading
 from mmbanks.io.files import StrPath
+from mmbanks.models.devices import choose_device
 from mmbanks.models.loading import load_model
 from mmbanks.models.precision import cast_weights_once, set_precision
 from mmbanks.weights.description import Description
@@ -46,13 +46,6 @@ class PhotoNetwork(nn.Module):
             return logits
         threshold = math.log(head.threshold / (1 - head.threshold))
         return torch.cat([torch.full_like(logits, threshold), logits], dim=1)
-
-
-def choose_device(name: str | None) -> torch.device:
-    with reading(f'device {name}', 'from it'):
-        return torch.empty(
-            0, device=name or ('cuda' if torch.cuda.is_available() else 'cpu')
-        ).device
 
 
 def batch_size_for(device: torch.device) -> int:
