@@ -1,0 +1,1 @@
+"""Arranges things into rooms, close-ups, streets and open land."""
