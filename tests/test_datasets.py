@@ -31,7 +31,7 @@ def dataset(kind, root, pipeline=LOAD, **options):
 
 
 def names(data):
-    return [data.get_data_info(i)['sample_name'] for i in range(len(data))]
+    return data.sample_names()
 
 
 def one_pair(root, depth, pipeline=LOAD, unit='m'):
@@ -53,6 +53,15 @@ def test_nyu_in_the_bts_layout_holds_out_whole_rooms(tmp_path):
     assert (len(train), len(val), len(test)) == (36, 4, 1)
     assert not {n[:9] for n in names(train)} & {n[:9] for n in names(val)}
     np.testing.assert_allclose(test[0]['gt_depth_map'], DEPTH, atol=1e-3)
+
+
+def test_recorded_validation_names_decide_the_split(data):
+    held = ['nyu_00004.jpg', 'nyu_00010.jpg']
+    train, val, test = (
+        names(dataset('NYUv2Dataset', data / 'nyu', split=split, held_out=held))
+        for split in ('train', 'val', 'test')
+    )
+    assert val == held and len(train) == 10 and not set(train) & set(held) and len(test) == 3
 
 
 def test_nyu_from_the_official_files(tmp_path):

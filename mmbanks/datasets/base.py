@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,8 @@ class DenseDataset(BaseDataset):
         split: One of `SPLITS`.
         depth_range: (min, max) in metres; depth outside it is invalid.
         name: Tells the sets of one test run apart.
+        held_out: Where a set carves 'val' from its training frames, the sample names that make up
+            'val'; 'train' is all the others. A resumed run keeps its split this way.
         **kwargs: As for MMEngine's `BaseDataset`: `pipeline`, `indices`, `metainfo`, ...
     """
 
@@ -48,16 +50,28 @@ class DenseDataset(BaseDataset):
         split: str = 'train',
         depth_range: Sequence[float] | None = None,
         name: str | None = None,
+        held_out: Collection[str] | None = None,
         **kwargs: Any,
     ) -> None:
         check_choice('split', split, self.SPLITS)
         self.split = split
         self.depth_range = tuple(depth_range or self.DEPTH_RANGE)
         self.name = name or self.NAME
+        self.held_out = None if held_out is None else frozenset(held_out)
         super().__init__(data_root=os.fspath(data_root), data_prefix={}, **kwargs)
 
     def list_items(self) -> list[Item]:
         raise NotImplementedError
+
+    def sample_names(self) -> list[str]:
+        return [self.get_data_info(index)['sample_name'] for index in range(len(self))]
+
+    def hold_out(self, items: list[Item], groups: Sequence[str] | None = None) -> list[Item]:
+        """This split's share of the training frames `items`; all of them for any other split."""
+        if self.held_out is None or self.split not in ('train', 'val'):
+            return hold_out(items, self.split, groups)
+        wanted = self.split == 'val'
+        return [item for item in items if (item['sample_name'] in self.held_out) == wanted]
 
     def read_photo(self, item: Item) -> np.ndarray:
         """(H, W, 3) uint8 RGB."""

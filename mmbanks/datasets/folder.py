@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from mmseg.registry import DATASETS
 
-from mmbanks.datasets.base import DenseDataset, Item, hold_out
+from mmbanks.datasets.base import DenseDataset, Item
 from mmbanks.drawing.pictures import distinct_colours
 from mmbanks.errors import InputError
 from mmbanks.io.class_masks import MASK_SUFFIXES, read_binary_mask
@@ -73,7 +73,7 @@ masks/NAME.png, or a list of photo,label lines given as `pairs`; see docs/data.m
         super().__init__(data_root, **kwargs)
 
     def list_items(self) -> list[Item]:
-        return hold_out(self._listed(self.pairs) if self.pairs else self._matched(), self.split)
+        return self.hold_out(self._listed(self.pairs) if self.pairs else self._matched())
 
     def _matched(self) -> list[Item]:
         found = {key: self.pair_up(self.images, *where) for key, where in self.labels.items()}

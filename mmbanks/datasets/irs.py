@@ -5,7 +5,7 @@ import os
 import numpy as np
 from mmseg.registry import DATASETS
 
-from mmbanks.datasets.base import DenseDataset, Item, hold_out
+from mmbanks.datasets.base import DenseDataset, Item
 from mmbanks.io.depth_files import read_depth_file
 from mmbanks.io.lists import read_list
 
@@ -36,7 +36,7 @@ The data and the lists come from https://github.com/HKBU-HPML/IRS; see docs/data
             )
             for left, _, disparity in sorted(rows)
         ]
-        return hold_out(items, self.split)
+        return self.hold_out(items)
 
     def read_depth(self, item: Item) -> np.ndarray:
         with np.errstate(divide='ignore'):

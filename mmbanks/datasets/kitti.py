@@ -4,7 +4,7 @@ import os
 
 from mmseg.registry import DATASETS
 
-from mmbanks.datasets.base import DenseDataset, Item, hold_out
+from mmbanks.datasets.base import DenseDataset, Item
 from mmbanks.io.lists import read_list
 
 
@@ -36,7 +36,7 @@ https://github.com/cleinc/bts; see docs/data.md."""
             if not depth.startswith('None')
         ]
         drives = [item['sample_name'].partition('/image_0')[0] for item in items]
-        return hold_out(items, self.split, drives)
+        return self.hold_out(items, drives)
 
     def _find(self, depth: str) -> str:
         """The depth archive has its own train and val folders, which cut across Eigen's split."""

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from mmseg.registry import DATASETS
 
-from mmbanks.datasets.base import DenseDataset, Item, hold_out, scene_groups
+from mmbanks.datasets.base import DenseDataset, Item, scene_groups
 from mmbanks.drawing.pictures import distinct_colours
 from mmbanks.errors import InputError, reading
 from mmbanks.io.files import find_files
@@ -46,7 +46,7 @@ The data comes from https://cs.nyu.edu/~fergus/datasets/nyu_depth_v2.html; see d
         part = 'test' if self.split == 'test' else 'train'
         for layout in (self._mmseg, self._bts, self._official, self._densedepth):
             if items := layout(part):
-                return hold_out(items, self.split, _rooms(items))
+                return self.hold_out(items, _rooms(items))
         return []
 
     def _mmseg(self, part: str) -> list[Item]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from mmseg.registry import DATASETS
 
-from mmbanks.datasets.base import DenseDataset, Item, hold_out
+from mmbanks.datasets.base import DenseDataset, Item
 from mmbanks.io import label_store
 from mmbanks.io.depth_files import read_png16
 from mmbanks.io.files import find_files
@@ -38,7 +38,7 @@ class PseudoLabelDataset(DenseDataset):
             return []
         labels = find_files(self.labels, [label_store.SUFFIX])
         items = [dict(sample_name=label.removesuffix(label_store.SUFFIX)) for label in labels]
-        return hold_out(items, self.split)
+        return self.hold_out(items)
 
     def get_data_info(self, idx: int) -> Item:
         # Made on demand, to keep a million-item list small.
