@@ -1,4 +1,5 @@
 import contextlib
+import io
 import struct
 import zlib
 
@@ -12,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
+from pillow_heif import register_heif_opener
 
 from mmbanks.errors import InputError
 from mmbanks.io.class_masks import read_binary_mask, read_class_mask
@@ -132,6 +134,43 @@ def test_grey_palette_and_16_bit_photos(tmp_path):
     assert np.array_equal(read_photo(path), PHOTO)
 
 
+@pytest.mark.parametrize('name', ['a.jpg', 'a.jfif', 'a.png', 'a.tif', 'a.gif', 'a.heic', 'a.avif'])
+def test_every_source_gives_the_upright_photo(tmp_path, name):
+    register_heif_opener()
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    stored = PHOTO if name == 'a.gif' else np.rot90(PHOTO)
+    path = save_image(tmp_path / name, stored, exif=exif.tobytes())
+    expected = read_photo(path)
+    assert np.abs(expected.astype(int) - PHOTO).mean() < 12
+    with path.open('rb') as file, Image.open(path) as image:
+        for source in (path.read_bytes(), io.BytesIO(path.read_bytes()), file, image, image):
+            assert np.array_equal(read_photo(source), expected)
+        assert not file.closed
+
+
+@pytest.mark.parametrize('mode', ['YCbCr', 'HSV', 'RGBX', 'RGBa', 'La', 'PA', 'I', 'F', 'I;16'])
+def test_pil_images_of_any_mode(mode):
+    grey = mode in ('La', 'PA', 'I', 'F', 'I;16')
+    image = Image.fromarray(PHOTO[..., 0] if grey else PHOTO)
+    image = image.convert(mode.upper() if mode[-1] == 'a' else mode).convert(mode)
+    assert np.abs(read_photo(image).astype(int) - (PHOTO[..., :1] if grey else PHOTO)).max() <= 6
+
+
+@pytest.mark.parametrize(
+    'name, dtype, channels, start',
+    [('a.png', np.uint16, 1, 29000), ('a.png', np.uint16, 3, 300), ('a.tif', np.int32, 1, 10**6)],
+)
+def test_a_narrow_range_keeps_its_contrast(tmp_path, name, dtype, channels, start):
+    levels = np.tile(np.arange(52), (100, 1))
+    stored = np.dstack([start + 20 * levels] * channels).astype(dtype)
+    cv2.imwrite(str(path := tmp_path / name), stored)
+    assert np.array_equal(read_photo(path), np.dstack([5 * levels] * 3))
+    stored[0, :2] = [[0], [65535]]  # a dead pixel and a hot one
+    cv2.imwrite(str(path), stored)
+    assert len(np.unique(read_photo(path)[1])) == 52
+
+
 @pytest.mark.parametrize('side', [9500, 60_000])
 @pytest.mark.parametrize('reader', [read_photo, read_depth_file])
 def test_a_small_file_that_claims_too_many_pixels(tmp_path, side, reader):
@@ -187,7 +226,7 @@ def test_lists_as_people_save_them(tmp_path, text):
     assert list(read_list(tmp_path / 'list', 2)) == [['a b/é.jpg', 'd/1 x.png']]
 
 
-@pytest.mark.parametrize('text', ['a.jpg,a.png\nb.jpg', 'a.jpg,a.png\nb,c', '\nb.gif,b.npy'])
+@pytest.mark.parametrize('text', ['a.jpg,a.png\nb.jpg', 'a.jpg,a.png\nb,c', '\nb.dng,b.npy'])
 def test_a_bad_list_line_is_named(tmp_path, text):
     (tmp_path / 'list').write_text(text)
     with pytest.raises(InputError, match='line 2'):
