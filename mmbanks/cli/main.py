@@ -1,14 +1,17 @@
 """The `mmbanks` command."""
 
 import argparse
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from mmbanks import __version__
-from mmbanks.cli import check, configs, export, footprint, label, predict, test, train
+from mmbanks.cli import check, configs, export, footprint, label, predict, render, test, train
 from mmbanks.errors import InputError
 
-COMMANDS = (predict, train, test, check, label, export, footprint, configs)
+COMMANDS = (predict, train, test, check, label, export, render, footprint, configs)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -23,10 +26,24 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+@contextmanager
+def _exit_on_sigterm() -> Iterator[None]:
+    """Python's default ends the process without running `finally`, which leaves partial files."""
+    if threading.current_thread() is not threading.main_thread():  # only it may set a handler
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     args = build_parser().parse_args(argv)
     try:
-        args.run(args)
+        with _exit_on_sigterm():
+            args.run(args)
     except (InputError, OSError) as error:
         # A data-loading worker sends its error back with its traceback in front.
         message = str(error).rpartition(f'{InputError.__module__}.{InputError.__name__}: ')[2]

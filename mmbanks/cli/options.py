@@ -2,10 +2,7 @@
 
 import argparse
 import os
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from mmengine import Config
+from typing import Any
 
 
 def positive(text: str) -> int:
@@ -44,20 +41,28 @@ def add_runner_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--work-dir', metavar='DIR', help='for logs and checkpoints (default: work_dirs/CONFIG)'
     )
+    add_device_option(parser)
     parser.add_argument('--launcher', choices=['none', 'pytorch', 'slurm', 'mpi'], default='none')
     parser.add_argument(
         '--local_rank', '--local-rank', type=int, default=0, help='set by the launcher'
     )
 
 
-def runner_config(args: argparse.Namespace) -> 'Config':
-    from mmbanks.engine.configs import read_config
-
+def run_job(name: str, args: argparse.Namespace, *own: str) -> None:
+    """Call a function of `mmbanks.engine.jobs` with the shared options and those named."""
     os.environ.setdefault('LOCAL_RANK', str(args.local_rank))
-    cfg = read_config(args.config, args.cfg_options, args.data_root)
-    cfg.launcher = args.launcher
-    cfg.work_dir = args.work_dir or cfg.work_dir
-    return cfg
+    from mmbanks.engine import jobs
+    from mmbanks.engine.runner import leave_process_group
+
+    names = 'config', 'work_dir', 'data_root', 'device', 'launcher', *own
+    getattr(jobs, name)(options=args.cfg_options, **{key: getattr(args, key) for key in names})
+    leave_process_group()
+
+
+def add_device_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        '--device', help='such as cpu or cuda:0 (default: a CUDA GPU if there is one)'
+    )
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +72,5 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--batch-size', type=positive, help='photos per pass (default: suits the device)'
     )
-    parser.add_argument(
-        '--device', help='such as cpu or cuda:0 (default: a CUDA GPU if there is one)'
-    )
+    add_device_option(parser)
     parser.add_argument('--precision', choices=['auto', 'float32', 'bfloat16'], default='auto')

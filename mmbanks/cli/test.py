@@ -2,7 +2,7 @@
 
 import argparse
 
-from mmbanks.cli.options import add_runner_options, runner_config
+from mmbanks.cli.options import add_runner_options, run_job
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,16 +20,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    cfg = runner_config(args)
-    from mmbanks.engine import configs
-    from mmbanks.engine.runner import BankRunner, leave_process_group
-
-    cfg.load_from, cfg.resume = args.checkpoint, False
-    if args.show or args.show_dir:
-        configs.draw_pictures(cfg, args.show_dir, args.show, args.wait_time)
-    if args.out:
-        configs.save_outputs(cfg, args.out)
-    if args.tta:
-        configs.use_tta(cfg)
-    BankRunner.from_cfg(cfg).test()
-    leave_process_group()
+    run_job('test', args, 'checkpoint', 'out', 'show', 'show_dir', 'wait_time', 'tta')

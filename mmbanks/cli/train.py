@@ -2,7 +2,7 @@
 
 import argparse
 
-from mmbanks.cli.options import add_runner_options, runner_config
+from mmbanks.cli.options import add_runner_options, run_job
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,12 +14,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    cfg = runner_config(args)
-    from mmbanks.engine.configs import use_amp
-    from mmbanks.engine.runner import BankRunner, leave_process_group
-
-    cfg.resume = args.resume or cfg.get('resume', False)
-    if args.amp:
-        use_amp(cfg)
-    BankRunner.from_cfg(cfg).train()
-    leave_process_group()
+    run_job('train', args, 'resume', 'amp')

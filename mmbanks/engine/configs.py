@@ -1,5 +1,6 @@
 """Reads a config and applies the command line's options to it."""
 
+import copy
 import os
 from pathlib import Path
 from typing import Any
@@ -9,23 +10,30 @@ from mmengine import Config
 
 from mmbanks.datasets.inspection import leaf_datasets
 from mmbanks.errors import InputError, reading
+from mmbanks.io.files import StrPath
 
 LOADERS = ('train_dataloader', 'val_dataloader', 'test_dataloader')
 
 
 def read_config(
-    path: str, options: dict[str, Any] | None = None, data_root: str | None = None
+    path: StrPath | Config, options: dict[str, Any] | None = None, data_root: StrPath | None = None
 ) -> Config:
-    if not os.path.isfile(path):
-        raise InputError(f'{path}: no such config. `mmbanks configs DIR` copies ours into DIR.')
-    with reading(path, 'the config'):
-        cfg = Config.fromfile(path)
-        written_root = cfg.get('data_root')
+    """The config of a file, or a copy of one that has been read, with `options` applied."""
+    cfg = copy.deepcopy(path) if isinstance(path, Config) else _read_file(os.fspath(path))
+    written_root = cfg.get('data_root')
+    with reading('--cfg-options', 'the options'):
         cfg.merge_from_dict(options or {})
     if root := data_root or (options or {}).get('data_root'):
         _move_data(cfg, written_root, str(root))
-    cfg.setdefault('work_dir', os.path.join('work_dirs', Path(path).stem))
+    cfg.setdefault('work_dir', os.path.join('work_dirs', Path(cfg.filename or 'run').stem))
     return cfg
+
+
+def _read_file(path: str) -> Config:
+    if not os.path.isfile(path):
+        raise InputError(f'{path}: no such config. `mmbanks configs DIR` copies ours into DIR.')
+    with reading(path, 'the config'):
+        return Config.fromfile(path)
 
 
 def _move_data(cfg: Config, old: str | None, new: str) -> None:

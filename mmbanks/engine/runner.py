@@ -1,5 +1,7 @@
 """MMEngine's Runner, with checkpoints that are safe to write, read and resume."""
 
+import itertools
+import logging
 import os
 import pickle
 import re
@@ -33,6 +35,7 @@ from mmbanks.weights.checkpoints import REFUSAL, read_checkpoint, write_checkpoi
 from mmbanks.weights.description import Description
 from mmbanks.weights.state import first_non_finite
 
+_RUN_NUMBERS = itertools.count(1)
 _STEP_NAME = re.compile(r'(?:iter|epoch)_(\d+)\.pth')
 
 
@@ -74,7 +77,23 @@ class BankRunner(Runner):
             loader, hook = use_feature_cache(options['train_dataloader'], **cfg['feature_cache'])
             hooks = [*(options.get('custom_hooks') or ()), hook]
             options.update(train_dataloader=loader, custom_hooks=hooks)
+        # The host keeps loggers and visualisers by name for the life of the process.
+        name = options.get('experiment_name') or Path(getattr(cfg, 'filename', 0) or 'run').stem
+        options['experiment_name'] = f'{name}_{next(_RUN_NUMBERS)}'
         super().__init__(*args, cfg=cfg, **options)
+
+    def __enter__(self) -> 'BankRunner':
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        for handler in [h for h in self.logger.handlers if isinstance(h, logging.FileHandler)]:
+            self.logger.removeHandler(handler)
+            handler.close()
+
+    def build_visualizer(self, visualizer: Any = None) -> Any:
+        if isinstance(visualizer, dict):
+            visualizer = {**visualizer, 'name': self.experiment_name}
+        return super().build_visualizer(visualizer)
 
     @property
     def bare_model(self) -> nn.Module:
