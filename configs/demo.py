@@ -1,21 +1,49 @@
 # What `make demo` trains: depth and classes of generated rooms.
-_base_ = 'segmentation/vits_bank_nyu40_joint_cpu.py'
+_base_ = [
+    '_base_/models/vits_sharp.py',
+    '_base_/datasets/nyu40.py',
+    '_base_/schedules/muon.py',
+    '_base_/default_runtime.py',
+]
 data_root = 'data/scenes'
+size = 168
 _classes = ['wall', 'floor', 'ceiling', 'table', 'cabinet', 'ball', 'picture']
 model = dict(
+    type='JointEncoderDecoder',
     backbone=dict(frozen_stages=12),
-    decode_head=dict(num_classes=len(_classes), loss_decode=dict(avg_non_ignore=True)),
+    decode_head=dict(
+        num_classes=len(_classes), loss_decode=dict(type='CrossEntropyLoss', avg_non_ignore=True)
+    ),
+    depth_head=dict(
+        _base_.model.decode_head,
+        output='metres',
+        loss_decode=dict(type='DetailLoss', loss_weight=2.0),
+    ),
 )
-train_pipeline, test_pipeline = _base_.train_pipeline, _base_.test_pipeline
-train_pipeline[3].shape = (126, 168)
-test_pipeline[1].size = 126
+feature_cache = dict(views=2)
+train_pipeline = [
+    dict(type='LoadPhoto'),
+    dict(type='LoadClasses'),
+    dict(type='LoadDepth'),
+    dict(type='RandomView', shape=(size, size * 4 // 3)),
+    dict(type='RandomLighting'),
+    dict(type='PackInputs'),
+]
+test_pipeline = [
+    dict(type='LoadPhoto'),
+    dict(type='ResizeForNetwork', size=size),
+    dict(type='LoadClasses'),
+    dict(type='LoadDepth'),
+    dict(type='PackInputs'),
+]
+tta_model = tta_pipeline = None
 _data = dict(type='FolderDataset', data_root=f'{data_root}/train', unit='mm', classes=_classes)
-train_dataloader = dict(dataset=dict(_data, pipeline=train_pipeline))
-val_dataloader = dict(dataset=dict(_data, pipeline=test_pipeline))
+train_dataloader = dict(num_workers=0, dataset=dict(_data, pipeline=train_pipeline))
+val_dataloader = dict(num_workers=0, dataset=dict(_data, pipeline=test_pipeline))
 test_dataloader = dict(
-    dataset=dict(_data, data_root=f'{data_root}/test', split='all', pipeline=test_pipeline)
+    num_workers=0,
+    dataset=dict(_data, data_root=f'{data_root}/test', split='all', pipeline=test_pipeline),
 )
 val_evaluator = test_evaluator = [dict(type='IoUMetric'), dict(type='StreamingDepthMetric')]
-optim_wrapper = dict(optimizer=dict(lr=6e-4))
-param_scheduler = [dict(type='PolyLR', power=0.9, by_epoch=False)]
-train_cfg = dict(max_iters=300, val_interval=300)
+train_cfg = dict(max_iters=600, val_interval=600)
+default_hooks = dict(checkpoint=dict(interval=600))

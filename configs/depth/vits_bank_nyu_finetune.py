@@ -15,10 +15,14 @@ model = dict(
         ],
     ),
 )
+size = _base_.size
 train_pipeline = [
-    *_base_.train_pipeline[:2],
+    dict(type='LoadPhoto'),
+    dict(type='LoadDepth'),
     dict(type='ToRelativeInverseDepth'),
-    *_base_.train_pipeline[2:],
+    dict(type='RandomView', shape=(size, size)),
+    dict(type='RandomLighting'),
+    dict(type='PackInputs'),
 ]
 train_dataloader = dict(dataset=dict(pipeline=train_pipeline))
 val_evaluator = test_evaluator = dict(align='inverse')

@@ -1,9 +1,20 @@
-# The recipe of the zoo model: a frozen encoder, small whole frames, and L1 on log depth.
+# The recipe of depth-vits-nyu: a frozen encoder, small whole frames, and L1 on log depth.
 _base_ = 'vits_bank_nyu.py'
 model = dict(backbone=dict(frozen_stages=12), decode_head=dict(loss_decode=dict(log=True)))
-train_pipeline, test_pipeline = _base_.train_pipeline, _base_.test_pipeline
-train_pipeline[2].update(shape=(252, 336), zoom=(1.0, 1.15))
-test_pipeline[1].size = 252
+size = 252
+train_pipeline = [
+    dict(type='LoadPhoto'),
+    dict(type='LoadDepth'),
+    dict(type='RandomView', shape=(size, size * 4 // 3), zoom=(1.0, 1.15)),
+    dict(type='RandomLighting'),
+    dict(type='PackInputs'),
+]
+test_pipeline = [
+    dict(type='LoadPhoto'),
+    dict(type='ResizeForNetwork', size=size),
+    dict(type='LoadDepth'),
+    dict(type='PackInputs'),
+]
 # Workers would only take the cores from the network.
 train_dataloader = dict(num_workers=0, dataset=dict(pipeline=train_pipeline))
 val_dataloader = test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))

@@ -2,12 +2,7 @@
 # First: mmbanks label data/nyu/images/train -o data/labels/nyu/train --teacher TEACHER
 _base_ = 'vits_bank_nyu_cpu.py'
 data_root = 'data'
-model = dict(decode_head=dict(output='relative_inverse_depth', loss_decode=dict(log=False)))
-train_pipeline = [
-    *_base_.train_pipeline[:2],
-    dict(type='ToRelativeInverseDepth'),
-    *_base_.train_pipeline[2:],
-]
+model = dict(decode_head=dict(output='relative_inverse_depth'))
 train_dataloader = dict(
     sampler=dict(type='MixtureSampler'),
     dataset=dict(
@@ -23,7 +18,7 @@ train_dataloader = dict(
             dict(type='HypersimDataset', data_root=f'{data_root}/hypersim'),
         ],
         weights=[0.9, 0.1],
-        pipeline=train_pipeline,
+        pipeline=_base_.train_pipeline,
     ),
 )
 val_evaluator = test_evaluator = dict(align='inverse')

@@ -1,24 +1,46 @@
-# For two CPU cores, and the zoo: a frozen encoder tapped at its last four blocks, and small crops.
-_base_ = 'vits_bank_nyu40.py'
+# 40 classes, in 20 minutes on two CPU cores.
+_base_ = [
+    '../_base_/models/vits_sharp.py',
+    '../_base_/datasets/nyu40.py',
+    '../_base_/schedules/muon.py',
+    '../_base_/default_runtime.py',
+]
+size = 336
 model = dict(
-    backbone=dict(frozen_stages=12, out_indices=(8, 9, 10, 11)), decode_head=dict(dropout_ratio=0.0)
+    type='EncoderDecoder',
+    data_preprocessor=dict(type='SegDataPreProcessor'),
+    backbone=dict(frozen_stages=12, out_indices=(8, 9, 10, 11)),
+    decode_head=dict(
+        num_classes=40, loss_decode=dict(type='CrossEntropyLoss', avg_non_ignore=True)
+    ),
 )
-train_pipeline, test_pipeline = _base_.train_pipeline, _base_.test_pipeline
-train_pipeline[2].update(shape=(252, 252), zoom=(1.0, 1.7))
-test_pipeline[1].size = 336
-tta_pipeline = _base_.tta_pipeline
-tta_pipeline[1].transforms[0] = [
-    dict(type='ResizeForNetwork', size=size) for size in (252, 336, 420)
+feature_cache = dict(views=4)
+train_pipeline = [
+    dict(type='LoadPhoto'),
+    dict(type='LoadClasses'),
+    dict(type='RandomView', shape=(size * 3 // 4,) * 2, zoom=(1.0, 1.7)),
+    dict(type='RandomLighting'),
+    dict(type='PackInputs'),
+]
+test_pipeline = [
+    dict(type='LoadPhoto'),
+    dict(type='ResizeForNetwork', size=size),
+    dict(type='LoadClasses'),
+    dict(type='PackInputs'),
+]
+tta_pipeline = [
+    dict(type='LoadPhoto'),
+    dict(
+        type='TestTimeAug',
+        transforms=[
+            [dict(type='ResizeForNetwork', size=side) for side in (size - 84, size, size + 84)],
+            [dict(type='RandomFlip', prob=0.0), dict(type='RandomFlip', prob=1.0)],
+            [dict(type='LoadClasses')],
+            [dict(type='PackInputs')],
+        ],
+    ),
 ]
 # Workers would only take the cores from the network.
 train_dataloader = dict(num_workers=0, dataset=dict(pipeline=train_pipeline))
 val_dataloader = test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
-optim_wrapper = dict(
-    optimizer=dict(lr=8e-4, weight_decay=0.05), clip_grad=dict(max_norm=1.0), paramwise_cfg=None
-)
-param_scheduler = [
-    dict(type='LinearLR', start_factor=0.02, end=100, by_epoch=False),
-    dict(type='PolyLR', power=0.9, by_epoch=False),
-]
-train_cfg = dict(max_iters=1500, val_interval=500)
-default_hooks = dict(checkpoint=dict(interval=500))
+default_hooks = dict(checkpoint=dict(save_best='mIoU'))

@@ -1,5 +1,6 @@
 # One encoder and one pair of banks feed a segmentation head and a depth head.
 _base_ = 'vits_bank_nyu40.py'
+size = _base_.size
 model = dict(
     type='JointEncoderDecoder',
     data_preprocessor=dict(type='DepthDataPreProcessor'),
@@ -16,13 +17,13 @@ train_pipeline = [
     dict(type='LoadPhoto'),
     dict(type='LoadClasses'),
     dict(type='LoadDepth'),
-    dict(type='RandomView', shape=(518, 518), zoom=(1.0, 1.15)),
+    dict(type='RandomView', shape=(size, size), zoom=(1.0, 1.15)),
     dict(type='RandomLighting'),
     dict(type='PackInputs'),
 ]
 test_pipeline = [
     dict(type='LoadPhoto'),
-    dict(type='ResizeForNetwork', size=518),
+    dict(type='ResizeForNetwork', size=size),
     dict(type='LoadClasses'),
     dict(type='LoadDepth'),
     dict(type='PackInputs'),

@@ -1,17 +1,45 @@
-# For two CPU cores, with the frames and the schedule of vits_bank_nyu_cpu.py.
-_base_ = 'vits_bank_nyu40_joint.py'
+# Depth and classes from one encoder and one pair of banks, on two CPU cores.
+_base_ = [
+    '../_base_/models/vits_sharp.py',
+    '../_base_/datasets/nyu40.py',
+    '../_base_/schedules/muon.py',
+    '../_base_/default_runtime.py',
+]
+size = 252
 model = dict(
-    backbone=dict(frozen_stages=6, out_indices=(8, 9, 10, 11)), decode_head=dict(dropout_ratio=0.0)
+    type='JointEncoderDecoder',
+    backbone=dict(frozen_stages=12, out_indices=(8, 9, 10, 11)),
+    decode_head=dict(
+        num_classes=40, loss_decode=dict(type='CrossEntropyLoss', avg_non_ignore=True)
+    ),
+    depth_head=dict(
+        _base_.model.decode_head,
+        output='metres',
+        loss_decode=dict(type='DetailLoss', loss_weight=2.0),
+    ),
 )
-train_pipeline, test_pipeline = _base_.train_pipeline, _base_.test_pipeline
-train_pipeline[3].update(shape=(210, 280), zoom=(1.0, 1.0))
-test_pipeline[1].size = 210
+feature_cache = dict(views=2)
+train_pipeline = [
+    dict(type='LoadPhoto'),
+    dict(type='LoadClasses'),
+    dict(type='LoadDepth'),
+    dict(type='RandomView', shape=(size, size * 4 // 3)),
+    dict(type='RandomLighting'),
+    dict(type='PackInputs'),
+]
+test_pipeline = [
+    dict(type='LoadPhoto'),
+    dict(type='ResizeForNetwork', size=size),
+    dict(type='LoadClasses'),
+    dict(type='LoadDepth'),
+    dict(type='PackInputs'),
+]
+tta_model = tta_pipeline = None  # the host's test-time augmentation merges classes only
+# Workers would only take the cores from the network.
 train_dataloader = dict(num_workers=0, dataset=dict(pipeline=train_pipeline))
 val_dataloader = test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
-optim_wrapper = dict(optimizer=dict(lr=3e-4), clip_grad=dict(max_norm=1.0))
-param_scheduler = [
-    dict(type='LinearLR', start_factor=0.02, end=100, by_epoch=False),
-    dict(type='PolyLR', power=0.9, by_epoch=False),
+val_evaluator = test_evaluator = [
+    dict(type='IoUMetric'),
+    dict(type='StreamingDepthMetric', crop='eigen'),
 ]
-train_cfg = dict(max_iters=1500, val_interval=500)
-default_hooks = dict(checkpoint=dict(interval=500))
+default_hooks = dict(checkpoint=dict(save_best='mIoU'))

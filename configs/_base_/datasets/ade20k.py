@@ -1,15 +1,16 @@
 data_root = 'data/ade/ADEChallengeData2016'
+size = 518
 _labels = dict(type='LoadAnnotations')
 train_pipeline = [
     dict(type='LoadPhoto'),
     _labels,
-    dict(type='RandomView', shape=(518, 518), zoom=(0.5, 2.0)),
+    dict(type='RandomView', shape=(size, size), zoom=(0.5, 2.0)),
     dict(type='RandomLighting'),
     dict(type='PackInputs'),
 ]
 test_pipeline = [
     dict(type='LoadPhoto'),
-    dict(type='ResizeForNetwork', size=518),
+    dict(type='ResizeForNetwork', size=size),
     _labels,
     dict(type='PackInputs'),
 ]
@@ -19,7 +20,7 @@ tta_pipeline = [
     dict(
         type='TestTimeAug',
         transforms=[
-            [dict(type='ResizeForNetwork', size=size) for size in (392, 518, 644)],
+            [dict(type='ResizeForNetwork', size=side) for side in (size - 126, size, size + 126)],
             [dict(type='RandomFlip', prob=0.0), dict(type='RandomFlip', prob=1.0)],
             [_labels],
             [dict(type='PackInputs')],

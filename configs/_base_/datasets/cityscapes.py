@@ -1,15 +1,17 @@
 data_root = 'data/cityscapes'
+size = 518  # of the training crops
+_whole = 1022
 _labels = dict(type='LoadAnnotations')
 train_pipeline = [
     dict(type='LoadPhoto'),
     _labels,
-    dict(type='RandomView', shape=(518, 518), zoom=(1.0, 4.0)),
+    dict(type='RandomView', shape=(size, size), zoom=(1.0, 4.0)),
     dict(type='RandomLighting'),
     dict(type='PackInputs'),
 ]
 test_pipeline = [
     dict(type='LoadPhoto'),
-    dict(type='ResizeForNetwork', size=1022),
+    dict(type='ResizeForNetwork', size=_whole),
     _labels,
     dict(type='PackInputs'),
 ]
@@ -19,7 +21,7 @@ tta_pipeline = [
     dict(
         type='TestTimeAug',
         transforms=[
-            [dict(type='ResizeForNetwork', size=size) for size in (770, 1022, 1274)],
+            [dict(type='ResizeForNetwork', size=_whole + change) for change in (-252, 0, 252)],
             [dict(type='RandomFlip', prob=0.0), dict(type='RandomFlip', prob=1.0)],
             [_labels],
             [dict(type='PackInputs')],

@@ -1,16 +1,17 @@
 # Every set is trained and scored on pseudo-labels; docs/paper.md has the commands that make them.
 data_root = 'data'
+size = 518
 train_pipeline = [
     dict(type='LoadPhoto'),
     dict(type='LoadDepth'),
     dict(type='ToRelativeInverseDepth'),
-    dict(type='RandomView', shape=(518, 518)),
+    dict(type='RandomView', shape=(size, size)),
     dict(type='RandomLighting'),
     dict(type='PackInputs'),
 ]
 test_pipeline = [
     dict(type='LoadPhoto'),
-    dict(type='ResizeForNetwork', size=518),
+    dict(type='ResizeForNetwork', size=size),
     dict(type='LoadDepth'),
     dict(type='ToRelativeInverseDepth'),
     dict(type='PackInputs'),

@@ -1,14 +1,15 @@
 data_root = 'data/nyu'
+size = 518
 train_pipeline = [
     dict(type='LoadPhoto'),
     dict(type='LoadDepth'),
-    dict(type='RandomView', shape=(518, 518)),
+    dict(type='RandomView', shape=(size, size)),
     dict(type='RandomLighting'),
     dict(type='PackInputs'),
 ]
 test_pipeline = [
     dict(type='LoadPhoto'),
-    dict(type='ResizeForNetwork', size=518),
+    dict(type='ResizeForNetwork', size=size),
     dict(type='LoadDepth'),
     dict(type='PackInputs'),
 ]

@@ -1,14 +1,15 @@
 data_root = 'data/nyu'
+size = 518
 train_pipeline = [
     dict(type='LoadPhoto'),
     dict(type='LoadClasses'),
-    dict(type='RandomView', shape=(518, 518), zoom=(0.75, 1.5)),
+    dict(type='RandomView', shape=(size, size), zoom=(0.75, 1.5)),
     dict(type='RandomLighting'),
     dict(type='PackInputs'),
 ]
 test_pipeline = [
     dict(type='LoadPhoto'),
-    dict(type='ResizeForNetwork', size=518),
+    dict(type='ResizeForNetwork', size=size),
     dict(type='LoadClasses'),
     dict(type='PackInputs'),
 ]
@@ -18,7 +19,7 @@ tta_pipeline = [
     dict(
         type='TestTimeAug',
         transforms=[
-            [dict(type='ResizeForNetwork', size=size) for size in (392, 518, 644)],
+            [dict(type='ResizeForNetwork', size=side) for side in (size - 126, size, size + 126)],
             [dict(type='RandomFlip', prob=0.0), dict(type='RandomFlip', prob=1.0)],
             [dict(type='LoadClasses')],
             [dict(type='PackInputs')],
