@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from helpers import CONFIGS, mmbanks_command, shrink_run
 
@@ -41,3 +43,13 @@ def test_configs_are_copied_but_never_over_edits(tmp_path):
     with pytest.raises(SystemExit, match='differs from ours'):
         mmbanks_command('configs', tmp_path)
     assert (tmp_path / NAMES[0]).read_text() == 'edited = True'
+
+
+def test_no_config_edits_by_position_or_inherits_deeply():
+    def levels(path):
+        found = re.search(r'^_base_ = (\[.*?\]|\S+)', path.read_text(), re.M | re.S)
+        bases = re.findall(r"'(.+?)'", found[1]) if found else ()
+        return max((1 + levels(path.parent / base) for base in bases), default=0)
+
+    for path in CONFIGS.rglob('*.py'):
+        assert levels(path) <= 3 and not re.search(r'pipeline\[', path.read_text()), path

@@ -5,7 +5,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mmbanks.kinds import METRES, RELATIVE
 from mmbanks.models.losses import (
+    DetailLoss,
     GradientMatchingLoss,
     MaskedL1Loss,
     MaskedSILogLoss,
@@ -22,6 +24,7 @@ every_loss = pytest.mark.parametrize(
         ScaleShiftInvariantLoss(),
         ScaleShiftInvariantLoss(trim=0.2),
         GradientMatchingLoss(),
+        DetailLoss(),
     ],
 )
 
@@ -47,6 +50,8 @@ def value_and_gradient(loss, prediction, target):
         (GradientMatchingLoss(scales=1), (1, 2, 3, 50), (0, 1, 4, NAN), 0.5),
         # Standardised: (-2, -1, 0, 1, 2) / 1.2 against (-2, -1, 0, 1, 8) / 2.4; the last is cut.
         (ScaleShiftInvariantLoss(trim=0.2), (1, 2, 3, 4, 5), (1, 2, 3, 4, 11), 4 / 2.4 / 4),
+        # Log errors (1, 1, 4) about a mean of 2: shape 4 / 3, scale 2, steps 3 / 3 and 3 / 2.
+        (DetailLoss(scales=2), (math.e, math.e, math.e**4, 9), (1, 1, 1, 0), 4 / 3 + 1 + 1 + 1.5),
         # The errors (-2, -1, 0, 1, -4) / 2.4 step by 8 / 2.4 in all, and at stride 2 by 6 / 2.4.
         (GradientMatchingLoss(scales=2), (1, 2, 3, 4, 5), (1, 2, 3, 4, 11), (8 / 5 + 6 / 3) / 2.4),
     ],
@@ -88,3 +93,20 @@ def test_perfect_constant_and_empty_labels(loss):
 def test_scale_and_shift_do_not_matter(loss, scale, shift):
     prediction, target = torch.rand(2, 2, 1, 9, 12).double()
     torch.testing.assert_close(loss(prediction * scale + shift, target), loss(prediction, target))
+
+
+def test_only_metres_under_a_head_in_metres_have_a_scale():
+    depth, loss = torch.rand(1, 1, 6, 8) + 2, DetailLoss()
+    both = torch.cat([depth, 7 / depth])
+    mixed = loss(3 * depth.repeat(2, 1, 1, 1), both, METRES, [METRES, RELATIVE])
+    assert float(mixed) == pytest.approx(0.5 * math.log(3) / 2, abs=1e-5)
+    assert loss(3 / depth.repeat(2, 1, 1, 1), both, RELATIVE, [METRES, RELATIVE]) < 1e-5
+
+
+def test_the_sky_is_far_and_a_wide_range_is_weighted_down():
+    # The sky counts as 0.02 of the mean of 0.5, so the logarithms are ln 100 apart.
+    value, gradient = value_and_gradient(
+        lambda *maps: DetailLoss(scales=0)(*maps, RELATIVE), row(1, 1), row(1, 0)
+    )
+    half = math.log(100) / 2
+    assert float(value.detach()) == pytest.approx(half * 0.4 / half) and gradient[0, 0, 0, 1] > 0

@@ -10,6 +10,7 @@ from mmbanks.errors import InputError
 from mmbanks.evaluation.boundary import boundary_f1
 from mmbanks.evaluation.crops import crop_window
 from mmbanks.evaluation.depth_metric import StreamingDepthMetric
+from mmbanks.evaluation.edges import edge_f1
 from mmbanks.kinds import METRES, RELATIVE
 
 NAN = math.nan
@@ -146,3 +147,53 @@ def test_boundary_f1_by_hand():
     holed, noisy = truth.copy(), truth.copy()
     holed[0, 0], noisy[0, 0] = NAN, 9
     assert boundary_f1(noisy, holed) == pytest.approx(1)
+
+
+def walls(*columns, step=2.0, shape=(288, 384)):
+    """Depth that steps back at each of `columns`."""
+    return np.tile(step ** np.searchsorted(columns, np.arange(shape[1]), 'right'), (shape[0], 1))
+
+
+@pytest.mark.parametrize(
+    'prediction, expected',
+    [
+        (walls(100, 200), 1),
+        (walls(101, 199), 1),
+        (walls(102, 202), 0.5),  # an edge is two pixels wide, and one of them is within reach
+        (walls(103, 203), 0),
+        (walls(100), 2 / 3),
+        (walls(100, 200, 250, 300), 2 / 3),
+        (walls(100, 200, step=1.06), 1),
+        (walls(100, 200, step=1.05), 0),
+        (1 / walls(100, 200), 1),
+    ],
+)
+def test_edge_f1_by_hand(prediction, expected):
+    truth = walls(100, 200)
+    for change in (np.asarray, np.transpose, lambda x: x.repeat(2, 0).repeat(2, 1)):
+        assert edge_f1(change(prediction), change(truth)) == pytest.approx(expected)
+
+
+def test_edges_beside_holes_and_outside_the_crop_do_not_count():
+    truth = walls(100, 200)
+    truth[:, 295:305] = NAN
+    assert edge_f1(walls(100, 200, 300), truth) == 1
+    frames = (walls(*columns, shape=(480, 640)) for columns in [(20, 300), (300, 500)])
+    assert score(sample(*frames), crop='eigen')['edge_f1'] == pytest.approx(2 / 3)
+
+
+def test_the_metric_reports_boundary_f1_when_asked():
+    truth = np.pad(np.full((4, 4), 2.0), 2, constant_values=1)
+    shifted = sample(np.roll(truth, 1, axis=1), truth)
+    assert score(shifted, boundary=True)['boundary_f1'] == pytest.approx(2 * 0.75 / 4)
+
+
+def test_a_skipped_sample_keeps_its_place_when_processes_merge():
+    """Two processes get (a, a) and (b, padding); the host drops None before it trims."""
+    metric = StreamingDepthMetric(dataset='a')
+    names = 'a', 'b', 'a', 'a'
+    metric.process(
+        None, [sample([d], [1], dataset=n) for d, n in zip((2, 1, 1, 2), names, strict=True)]
+    )
+    metric.results = [result for result in metric.results if result is not None]
+    assert metric.evaluate(3)['a/d1'] == 0.5

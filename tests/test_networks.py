@@ -47,7 +47,12 @@ def test_upsampler_equals_equation_7(size, last):
 
 
 @pytest.mark.parametrize(
-    'name, squash', [('literal', lambda z: z), ('sigmoid', lambda z: 2 / (1 + (-z).exp()))]
+    'name, squash',
+    [
+        ('literal', lambda z: z),
+        ('sigmoid', lambda z: 2 / (1 + (-z).exp())),
+        ('bounded', lambda z: 0.5 + 1 / (1 + (-z / 8).exp())),
+    ],
 )
 def test_gate_equals_equations_4_and_5(name, squash):
     gate, x, bank = FeatureGate(4, 3, name, False), torch.randn(1, 4, 5, 5), torch.randn(1, 3, 9, 9)
