@@ -15,8 +15,10 @@ from scipy.io import savemat
 from mmbanks.datasets.inspection import spot_check
 from mmbanks.datasets.mixture import MixtureSampler
 from mmbanks.datasets.transforms import RandomView
+from mmbanks.engine.data_check import Survey, summarise_failures
 from mmbanks.errors import InputError
-from mmbanks.io.depth_files import read_depth_file, write_png16
+from mmbanks.io.depth_coding import DepthCoding
+from mmbanks.io.depth_files import write_png16
 from mmbanks.io.photos import read_photo
 from mmbanks.scenes import render_scene
 
@@ -107,6 +109,14 @@ def test_hypersim_turns_ray_distance_into_planar_depth(tmp_path):
     train = dataset('HypersimDataset', tmp_path)
     assert len(train) == 1 and len(dataset('HypersimDataset', tmp_path, split='all')) == 2
     np.testing.assert_allclose(train[0]['gt_depth_map'], 3 + 0 * distance, 1e-5)
+
+    for table in tmp_path.glob('*.csv'):  # as a German spreadsheet saves them
+        table.write_text('Title;;\n' + table.read_text().replace(',', ';').replace('.', ','))
+    again = dataset('HypersimDataset', tmp_path)[0]['gt_depth_map']
+    np.testing.assert_equal(again, train[0]['gt_depth_map'])
+    table.write_text('a,b\n1,2')
+    with pytest.raises(InputError, match='has no column scene_name'):
+        dataset('HypersimDataset', tmp_path)
 
 
 def test_irs_and_kitti(tmp_path):
@@ -250,20 +260,40 @@ def test_check_reports_and_names_every_bad_file(data, tmp_path, capsys):
     assert read_photo(tmp_path / 'contact_sheet.jpg').std() > 20
 
 
+def test_check_names_one_cause_once(tmp_path):
+    for number in range(30):
+        save_image(tmp_path / f'images/my {number}.png', PHOTO)
+        save_image(tmp_path / f'masks/my {number}.png', np.full((12, 16), 4 + number % 2, np.uint8))
+    (tmp_path / 'images/my 7.png').write_bytes(b'')
+    survey = Survey(dataset('FolderDataset', tmp_path, [], classes=['a', 'b', 'c'], split='all'))
+    survey.read('all')
+    count, damaged, values = summarise_failures(survey.failures).splitlines()
+    assert count.startswith('30 file') and 'my 7.png' in damaged
+    assert 'void=4' in values and '28 more' in values
+
+
+def test_cityscapes_without_converted_labels_names_the_converter(tmp_path):
+    save_image(tmp_path / 'photos/x/a_leftImg8bit.png', PHOTO)
+    folders = dict(img_path='photos', seg_map_path='gtFine')
+    with pytest.raises(InputError, match=r'labelTrainIds.png is missing.*converters/cityscapes'):
+        spot_check(dataset('CityscapesDataset', tmp_path, [], data_prefix=folders))
+
+
 def test_real_nyu_is_split_between_runs_of_frames(real_data):
     train, val, test = (
         {int(name[4:9]) for name in names(dataset('NYUv2Dataset', real_data / 'nyu', split=split))}
         for split in ('train', 'val', 'test')
     )
-    assert len(train | val) == 795 and len(test - train - val) == 323 and 70 <= len(val) <= 80
+    assert len(train | val) == 795 and len(test - train - val) == 323 and len(val) == 77
+    assert sum(val) == 55472
     assert not {frame + step for frame in val for step in (-1, 0, 1)} & train
 
 
 def test_real_samples(real_data):
     samples = real_data / 'samples'
     assert len(dataset('HypersimDataset', real_data / 'hypersim', split='all')) == 25
-    assert 60 < read_depth_file(samples / 'kitti/depth.png').max() / 256 < 90
-    disparity = read_depth_file(samples / 'middlebury/disp0GT.pfm')
+    assert 60 < DepthCoding().read(samples / 'kitti/depth.png').max() / 256 < 90
+    disparity = DepthCoding().read(samples / 'middlebury/disp0GT.pfm')
     assert (
         disparity.shape == read_photo(samples / 'middlebury/im0.png').shape[:2]
         and np.isinf(disparity).any()

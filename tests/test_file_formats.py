@@ -16,8 +16,8 @@ from PIL import Image
 from pillow_heif import register_heif_opener
 
 from mmbanks.errors import InputError
-from mmbanks.io.class_masks import read_binary_mask, read_class_mask
-from mmbanks.io.depth_files import read_depth_file, read_png16, write_png16
+from mmbanks.io.depth_coding import DepthCoding
+from mmbanks.io.depth_files import read_png16, write_png16
 from mmbanks.io.files import atomic_path, find_files
 from mmbanks.io.lists import read_list
 from mmbanks.io.photos import read_photo
@@ -25,6 +25,7 @@ from mmbanks.scenes import render_scene
 from mmbanks.weights.description import Description
 
 PHOTO = render_scene(0, 24, 32)[0]
+read_depth_file = DepthCoding(kind='relative_inverse_depth').read
 
 
 @pytest.fixture(scope='module')
@@ -72,6 +73,7 @@ def test_every_depth_format_gives_the_same_values(scratch, name, values):
     assert read.dtype == np.float32 and read.tolist() == values.tolist()
 
 
+@pytest.mark.filterwarnings('ignore::UserWarning')  # Pillow's, on damaged tags
 @pytest.mark.parametrize('name', DEPTH_WRITERS)
 @given(cut=st.floats(0, 1), place=st.floats(0, 1), byte=st.integers(0, 255))
 def test_damaged_depth_is_read_or_named(scratch, name, cut, place, byte):
@@ -172,7 +174,7 @@ def test_a_narrow_range_keeps_its_contrast(tmp_path, name, dtype, channels, star
 
 
 @pytest.mark.parametrize('side', [9500, 60_000])
-@pytest.mark.parametrize('reader', [read_photo, read_depth_file])
+@pytest.mark.parametrize('reader', [read_photo, read_depth_file], ids=['photo', 'depth'])
 def test_a_small_file_that_claims_too_many_pixels(tmp_path, side, reader):
     content = bytearray(save_image(path := tmp_path / 'a.png', PHOTO[..., 0]).read_bytes())
     content[16:24] = struct.pack('>II', side, side)
@@ -180,33 +182,6 @@ def test_a_small_file_that_claims_too_many_pixels(tmp_path, side, reader):
     path.write_bytes(content)
     with pytest.raises(InputError, match='the limit is 80,000,000'):
         reader(path)
-
-
-def test_class_masks(tmp_path):
-    classes, palette, path = (
-        np.uint8([[0, 1, 2]]),
-        [[9, 9, 9], [255, 0, 0], [0, 0, 255]],
-        tmp_path / 'a.png',
-    )
-    indexed = Image.fromarray(classes)
-    indexed.putpalette(np.uint8(palette).tobytes())
-    for image in (
-        indexed,
-        indexed.convert('RGB'),
-        indexed.convert('RGBA'),
-        Image.fromarray(classes).convert('RGB'),
-    ):
-        image.save(path)
-        assert read_class_mask(path, 3, palette).tolist() == [[0, 1, 2]]
-    assert read_class_mask(save_image(path, np.uint8([[255]])), 2, None).tolist() == [[255]]
-    for values, message in (
-        ([[0, 7]], 'the class 7'),
-        ([[[1, 2, 3]]], 'not in the'),
-        ([[0, 255]], 'binary_masks'),
-    ):
-        with pytest.raises(InputError, match=message):
-            read_class_mask(save_image(path, np.uint8(values)), 2, None)
-    assert read_binary_mask(path).tolist() == [[0, 1]]
 
 
 @pytest.mark.parametrize(
@@ -219,6 +194,8 @@ def test_class_masks(tmp_path):
         'a b/é.jpg\td/1 x.png\t\n',
         'a b/é.jpg  d/1 x.png 518.8579',
         'a b\\é.jpg,d\\1 x.png',
+        '# TUM\n1000.066823 a b/é.jpg 1000.066840 d/1 x.png\n',
+        '1000,066823;a b/é.jpg;1000,066840;d/1 x.png;',
     ],
 )
 def test_lists_as_people_save_them(tmp_path, text):

@@ -20,8 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from mmbanks.engine.config_check import check_config
     from mmbanks.engine.configs import read_config
     from mmbanks.engine.data_check import check_data
 
     cfg = read_config(args.config, args.cfg_options, args.data_root)
+    check_config(cfg)
     check_data(cfg, Path(args.out or cfg.work_dir, 'contact_sheet.jpg'), args.limit)

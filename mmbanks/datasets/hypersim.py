@@ -1,6 +1,5 @@
 """Hypersim (Roberts et al., 2021) in its native layout."""
 
-import csv
 import os
 from functools import lru_cache
 
@@ -10,7 +9,8 @@ from mmseg.registry import DATASETS
 
 from mmbanks.datasets.base import DenseDataset, Item
 from mmbanks.errors import InputError, reading
-from mmbanks.io.depth_files import read_depth_file
+from mmbanks.io.depth_coding import DepthCoding
+from mmbanks.io.lists import read_table
 
 _SPLIT_TABLE = 'metadata_images_split_scene_v1.csv'
 _CAMERA_TABLE = 'metadata_camera_parameters.csv'
@@ -53,27 +53,26 @@ The data and both tables come from https://github.com/apple/ml-hypersim; see doc
             )
         return items
 
-    def _rows(self, table: str) -> list[dict[str, str]]:
-        with open(self.path(table), encoding='utf-8-sig', newline='') as file:
-            return list(csv.DictReader(file))
-
     def _cameras(self) -> dict[str, Camera]:
         keys = [f'M_cam_from_uv_{row}{column}' for row in range(3) for column in range(3)]
-        with reading(self.path(_CAMERA_TABLE), 'the table as published'):
-            rows = self._rows(_CAMERA_TABLE)
-            return {row['scene_name']: tuple(float(row[key]) for key in keys) for row in rows}
+        with reading(path := self.path(_CAMERA_TABLE), 'the cameras'):
+            return {
+                scene: tuple(float(number.replace(',', '.')) for number in numbers)
+                for scene, *numbers in read_table(path, ['scene_name', *keys])
+            }
 
     def _frames(self) -> list[tuple[str, str, int]]:
         splits = self.SPLITS if self.split == 'all' else [self.split]
-        with reading(self.path(_SPLIT_TABLE), 'the table as published'):
+        columns = 'scene_name', 'camera_name', 'frame_id', 'split_partition_name'
+        with reading(path := self.path(_SPLIT_TABLE), 'the frames'):
             return [
-                (row['scene_name'], row['camera_name'], int(row['frame_id']))
-                for row in self._rows(_SPLIT_TABLE)
-                if row['split_partition_name'] in splits
+                (scene, camera, int(frame))
+                for scene, camera, frame, split in read_table(path, columns)
+                if split.lower() in splits
             ]
 
     def read_depth(self, item: Item) -> np.ndarray:
-        distance = read_depth_file(item['depth_path'])
+        distance = DepthCoding().read(item['depth_path'])
         return distance * depth_per_distance(item['camera'], *distance.shape)
 
 

@@ -1,9 +1,11 @@
 """Looks at a dataset's files before a model does."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from mmseg.datasets import BaseSegDataset, CityscapesDataset
 
 from mmbanks.datasets.base import DenseDataset
 from mmbanks.datasets.loading import LoadClasses, LoadDepth, LoadPhoto, Results
@@ -56,9 +58,10 @@ def own_datasets(dataset: Any) -> list[DenseDataset]:
 
 
 def load_unchanged(dataset: DenseDataset, index: int) -> Results:
-    """The photo and the labels that the dataset's pipeline reads, before any other transform."""
+    """The photo and the labels that the pipeline reads (all, without a pipeline), untransformed."""
     results = LoadPhoto()({**dataset.get_data_info(index), 'source': dataset})
-    for transform in dataset.pipeline.transforms:
+    loaders = {'depth_path': LoadDepth(), 'seg_map_path': LoadClasses()}
+    for transform in dataset.pipeline.transforms or [loaders[k] for k in loaders if results.get(k)]:
         if isinstance(transform, LoadDepth | LoadClasses):
             results = transform(results)
     return results
@@ -68,8 +71,26 @@ def spread_indices(length: int, count: int) -> list[int]:
     return np.unique(np.linspace(0, length - 1, min(count, length)).round().astype(int)).tolist()
 
 
+def check_host_labels(dataset: Any) -> None:
+    """The host's datasets list photos only, and would miss their labels in a worker."""
+    for leaf in leaf_datasets(dataset):
+        if not isinstance(leaf, BaseSegDataset) or not len(leaf):
+            continue
+        path = leaf.get_data_info(0).get('seg_map_path')
+        if path and os.path.isfile(leaf.get_data_info(0)['img_path']) and not os.path.isfile(path):
+            fix = "Check the dataset's data_prefix and seg_map_suffix."
+            if type(leaf) is CityscapesDataset:
+                fix = (
+                    'Cityscapes comes without these files. Make them with the converter in '
+                    "MMSegmentation's repository: python tools/dataset_converters/cityscapes.py "
+                    f'{leaf.data_root}'
+                )
+            raise InputError(f'{path} is missing. {fix}')
+
+
 def spot_check(dataset: Any) -> None:
     """Read a few samples of every set, so that a wrong unit or format is named before a run."""
+    check_host_labels(dataset)
     for leaf in own_datasets(dataset):
         evidence = UnitEvidence()
         for index in spread_indices(len(leaf), _SPOT_CHECKS):

@@ -6,7 +6,7 @@ import numpy as np
 from mmseg.registry import DATASETS
 
 from mmbanks.datasets.base import DenseDataset, Item
-from mmbanks.io.depth_files import read_depth_file
+from mmbanks.io.depth_coding import DepthCoding
 from mmbanks.io.lists import read_list
 
 FOCAL_TIMES_BASELINE = 480 * 0.1  # pixels x metres
@@ -39,5 +39,4 @@ The data and the lists come from https://github.com/HKBU-HPML/IRS; see docs/data
         return self.hold_out(items)
 
     def read_depth(self, item: Item) -> np.ndarray:
-        with np.errstate(divide='ignore'):
-            return FOCAL_TIMES_BASELINE / read_depth_file(item['depth_path'])
+        return DepthCoding(FOCAL_TIMES_BASELINE, encoding='disparity').read(item['depth_path'])

@@ -10,6 +10,7 @@ from mmseg.registry import TRANSFORMS
 
 from mmbanks.errors import InputError
 from mmbanks.io.photos import read_photo
+from mmbanks.io.resizing import resize_label
 from mmbanks.kinds import METRES, RELATIVE
 
 Results = dict[str, Any]
@@ -31,10 +32,18 @@ def _add_label(results: Results, key: str, label: np.ndarray, path_key: str) -> 
     if label.shape != tuple(results['ori_shape']):
         raise InputError(
             f'{results.get(path_key)} is {label.shape} but its photo {results["img_path"]} is '
-            f'{results["ori_shape"]}. A label must match the upright photo, pixel for pixel.'
+            f'{results["ori_shape"]}. A mask must have the size of the upright photo, and '
+            'depth its proportions.'
         )
     results[key] = label
     results.setdefault('seg_fields', []).append(key)
+
+
+def _fit_to_photo(depth: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Depth sensors have fewer pixels than cameras. Other proportions mean another view."""
+    height = shape[0] * depth.shape[1] / shape[1]
+    same_view = abs(depth.shape[0] - height) <= max(0.5, 0.01 * height)
+    return resize_label(depth, shape) if same_view and depth.shape != tuple(shape) else depth
 
 
 @TRANSFORMS.register_module()
@@ -44,7 +53,7 @@ class LoadDepth(BaseTransform):
     def transform(self, results: Results) -> Results:
         if (source := results.get('source')) is None:
             return results
-        depth = source.read_depth(results)
+        depth = _fit_to_photo(source.read_depth(results), results['ori_shape'])
         if source.kind == METRES:
             low, high = results['depth_range'] = source.depth_range
             valid = (depth > low) & (depth < high)

@@ -2,13 +2,16 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 from mmseg.registry import DATASETS
 
-from mmbanks.datasets.base import DenseDataset, Item, scene_groups
+from mmbanks.datasets.base import DenseDataset, Item
+from mmbanks.datasets.pairing import Files, pair_by_name
+from mmbanks.datasets.splits import HOLD_OUT_EVERY
 from mmbanks.drawing.pictures import distinct_colours
 from mmbanks.errors import InputError, reading
 from mmbanks.io.files import find_files
@@ -25,6 +28,7 @@ CLASSES = (
 
 _MAT = 'nyu_depth_v2_labeled.mat'
 _MILLIMETRE = 1e-3
+_TRAILING_NUMBER = re.compile(r'(.*?)(\d+)\D*')
 
 
 @DATASETS.register_module()
@@ -50,11 +54,15 @@ The data comes from https://cs.nyu.edu/~fergus/datasets/nyu_depth_v2.html; see d
         return []
 
     def _mmseg(self, part: str) -> list[Item]:
-        pairs = self.pair_up(f'images/{part}', f'annotations/{part}', ['.png'])
+        photos = self.find_photos(self.path('images', part))
+
+        def labels(option: str, folder: str) -> dict[str, str]:
+            files = Files.find(option, self.path(folder, part), ['.png'])
+            return {photo: files.path(name) for photo, name in pair_by_name(photos, files).items()}
+
+        pairs = labels('depths', 'annotations')
         has_classes = os.path.isdir(self.path('labels40', part))
-        classes = (
-            self.pair_up(f'images/{part}', f'labels40/{part}', ['.png']) if has_classes else {}
-        )
+        classes = labels('masks', 'labels40') if has_classes else {}
         return [
             dict(
                 sample_name=photo,
@@ -125,8 +133,34 @@ The data comes from https://cs.nyu.edu/~fergus/datasets/nyu_depth_v2.html; see d
 
 def _rooms(items: Sequence[Item]) -> list[str]:
     """kitchen_0028a and kitchen_0028b are two recordings of one room."""
-    scenes = scene_groups([item['sample_name'] for item in items])
+    scenes = _scenes([item['sample_name'] for item in items])
     return [re.sub(r'(_\d{4})[a-z](_|_out)?$', r'\1\2', scene) for scene in scenes]
+
+
+def _scenes(names: Sequence[str]) -> list[str]:
+    """A scene for each of the sorted file names, so that neighbouring frames stay together.
+
+    A scene is a folder or, within one folder, a name without its frame number. Where all frames
+    share that, it is a run of consecutive numbers, cut so that there are ten at least.
+    """
+    folders = [name.rpartition('/')[0] for name in names]
+    if len(set(folders)) >= HOLD_OUT_EVERY:
+        return folders
+    matches = [_TRAILING_NUMBER.fullmatch(name.rpartition('.')[0]) for name in names]
+    prefixes = [match[1] if match else name for match, name in zip(matches, names, strict=True)]
+    if len(set(prefixes)) >= HOLD_OUT_EVERY:
+        return prefixes
+    frames = [(prefix, int(m[2]) if m else 0) for prefix, m in zip(prefixes, matches, strict=True)]
+    longest = max(1, len(names) // HOLD_OUT_EVERY)
+    run_of: dict[tuple[str, int], str] = {}
+    lengths: Counter[str] = Counter()
+    for prefix, number in sorted(frames):
+        run = run_of.get((prefix, number - 1))
+        if run is None or lengths[run] >= longest:
+            run = f'{prefix}{number:012}'
+        run_of[prefix, number] = run
+        lengths[run] += 1
+    return [run_of[frame] for frame in frames]
 
 
 @cache

@@ -1,7 +1,8 @@
 """The work of `mmbanks check`: reads a config's data and reports on it."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,23 +12,40 @@ from mmengine.registry import DefaultScope
 from mmseg.registry import DATASETS
 
 from mmbanks.datasets.base import DenseDataset
-from mmbanks.datasets.inspection import UnitEvidence, load_unchanged, own_datasets, spread_indices
+from mmbanks.datasets.inspection import (
+    UnitEvidence,
+    check_host_labels,
+    load_unchanged,
+    own_datasets,
+    spread_indices,
+)
 from mmbanks.datasets.loading import Results
 from mmbanks.drawing.pictures import captioned, class_picture, depth_picture
 from mmbanks.engine.configs import LOADERS
-from mmbanks.errors import InputError, raise_failures
+from mmbanks.errors import InputError
 from mmbanks.inference.writers import write_picture
+from mmbanks.io.files import atomic_path
 from mmbanks.io.progress import track
 from mmbanks.io.resizing import resize_label, resize_photo
 from mmbanks.kinds import VOID
 
 _TILE = 240, 320
 _SAMPLES_DRAWN = 4
+_FILES_NAMED = 3
+_FILE_OR_NUMBER = re.compile(r'^.*?\.\w+(?=:? )|photo .*\.\w+(?= is)|\S*/\S*|\[.*?\]|\d+')
 
 
 @dataclass
 class Survey:
-    """What the files of one dataset hold."""
+    """What the files of one dataset hold. `read` fills it, and `lines` reports it.
+
+    Attributes:
+        sizes: How many photos have each (H, W).
+        depth_shares: The valid share of each depth label.
+        low, high: The range of valid depth.
+        class_pixels: (256,) pixels of each class; void is last.
+        failures: One message for each bad file; see `summarise_failures`.
+    """
 
     dataset: DenseDataset
     sizes: Counter = field(default_factory=Counter)
@@ -39,7 +57,7 @@ class Survey:
     failures: list[str] = field(default_factory=list)
     tiles: list[np.ndarray] = field(default_factory=list)
 
-    def read(self, title: str, limit: int | None) -> None:
+    def read(self, title: str, limit: int | None = None) -> None:
         indices = spread_indices(len(self.dataset), limit or len(self.dataset))
         drawn = {indices[i] for i in spread_indices(len(indices), _SAMPLES_DRAWN)}
         for index in track(indices, title, len(indices)):
@@ -76,6 +94,21 @@ class Survey:
         if total := self.class_pixels.sum():
             present = np.count_nonzero(self.class_pixels[:VOID])
             yield f'classes: {present} present; {self.class_pixels[VOID] / total:.1%} void'
+            names = self.dataset.metainfo['classes']
+            if absent := [name for name, n in zip(names, self.class_pixels, strict=False) if not n]:
+                yield f'never seen: {", ".join(absent[:10])}' + (', ...' if absent[10:] else '')
+
+
+def summarise_failures(failures: Iterable[str]) -> str:
+    """A few messages for each cause, and how many more files share it."""
+    causes: dict[str, list[str]] = {}
+    for failure in sorted(set(failures)):
+        causes.setdefault(_FILE_OR_NUMBER.sub('', failure), []).append(failure)
+    lines = [f'{sum(map(len, causes.values()))} file(s) could not be used:']
+    for same in causes.values():
+        many = len(same) > _FILES_NAMED
+        lines += [f'{same[0]} ({len(same) - 1} more files have this fault.)'] if many else same
+    return '\n  '.join(lines)
 
 
 def _tile(title: str, results: Results, dataset: DenseDataset) -> np.ndarray:
@@ -101,8 +134,9 @@ def check_data(cfg: Config, sheet: Path, limit: int | None) -> None:
     surveys = []
     for key in filter(cfg.get, LOADERS):
         with DefaultScope.overwrite_default_scope('mmseg'):
-            datasets = own_datasets(DATASETS.build(cfg[key].dataset))
-        if not datasets:
+            built = DATASETS.build(cfg[key].dataset)
+        check_host_labels(built)
+        if not (datasets := own_datasets(built)):
             raise InputError(
                 f'{key} has none of the datasets of mmbanks, which are what check reads.'
             )
@@ -114,4 +148,9 @@ def check_data(cfg: Config, sheet: Path, limit: int | None) -> None:
     if any(survey.tiles for survey in surveys):
         write_picture(sheet, _sheet(surveys))
         print(f'Contact sheet: {sheet}')
-    raise_failures(sorted({failure for survey in surveys for failure in survey.failures}))
+    listing = sheet.with_name('faults.txt')
+    listing.unlink(missing_ok=True)
+    if failures := sorted({failure for survey in surveys for failure in survey.failures}):
+        with atomic_path(listing) as partial:
+            partial.write_text('\n'.join(failures) + '\n', 'utf-8', 'backslashreplace')
+        raise InputError(f'{summarise_failures(failures)}\nAll are listed in {listing}')
