@@ -195,6 +195,7 @@ def test_a_small_file_that_claims_too_many_pixels(tmp_path, side, reader):
         'a b/é.jpg  d/1 x.png 518.8579',
         'a b\\é.jpg,d\\1 x.png',
         '# TUM\n1000.066823 a b/é.jpg 1000.066840 d/1 x.png\n',
+        '1.0E+03,a b/é.jpg,"1,000.06",d/1 x.png',
         '1000,066823;a b/é.jpg;1000,066840;d/1 x.png;',
     ],
 )

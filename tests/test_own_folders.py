@@ -39,6 +39,7 @@ def paired(root, **options):
         ('images/{}.jpg masks/{}_mask.png', '', CLASSES),
         ('images/{}_color.png depths/{}_depth.png', '', DEPTH),
         ('images/{}.jpg masks/{}_color.png', '', CLASSES),
+        ('images/{}.jpg masks/{}.png', 'masks/{}_mask_preview.png', CLASSES),
         ('images/{}_leftImg8bit.png masks/{}_gt_labelIds.png', 'masks/{}_gt_color.png', CLASSES),
         ('x/{}.png x/{}_mask.png', 'x/{}_depth.png x/{}_normal.png', CLASSES | ONE_FOLDER),
         ('x/{}.jpg x/{}_mask.jpg', '', CLASSES | ONE_FOLDER),
@@ -112,6 +113,9 @@ def test_tums_list_absolute_folders_and_smaller_depth(tmp_path):
     ):
         sample = load_unchanged(FolderDataset(unit=1 / 5000, split='all', **options), 0)
         np.testing.assert_allclose(sample['gt_depth_map'], [[1, 1, np.nan, np.nan]] * 2, 1e-6)
+    (tmp_path / 'c.txt').write_text('depth/1.11.png,rgb/1.10.png')
+    with pytest.raises(InputError, match='Put photos first'):
+        FolderDataset(tmp_path, pairs='c.txt', unit='mm')
     with pytest.raises(InputError, match='only one image'):
         FolderDataset(unit='mm', split='val', **folders)
 

@@ -8,7 +8,7 @@ import numpy as np
 from mmseg.registry import DATASETS
 
 from mmbanks.datasets.base import DenseDataset, Item
-from mmbanks.datasets.pairing import Files, UnpairedError, pair_by_name
+from mmbanks.datasets.pairing import ROLE_WORDS, Files, UnpairedError, pair_by_name
 from mmbanks.datasets.timestamps import pair_by_time
 from mmbanks.drawing.pictures import distinct_colours
 from mmbanks.errors import InputError
@@ -125,10 +125,14 @@ images=, depths= and masks=, or a list of photo,label lines with pairs=; see doc
 
     def _listed(self, pairs: str) -> list[Item]:
         keys = 'img_path', *self.labels
-        rows = read_list(os.path.join(self.data_root, pairs), len(keys))
+        rows = sorted(read_list(path := os.path.join(self.data_root, pairs), len(keys)))
+        if rows and _is_swapped(*rows[0][:2]):
+            raise InputError(
+                f'{path} seems to list the label {rows[0][0]} first. Put photos first.'
+            )
         return [
             dict(zip(keys, map(self._resolve, row), strict=True), sample_name=row[0])
-            for row in sorted(rows)
+            for row in rows
         ]
 
     def _resolve(self, place: str) -> str:
@@ -139,6 +143,13 @@ images=, depths= and masks=, or a list of photo,label lines with pairs=; see doc
     def read_depth(self, item: Item) -> np.ndarray:
         path = self.label_path(item, 'depth_path')  # names a set that has no depth_coding
         return self.depth_coding.read(path)
+
+
+def _is_swapped(photo: str, label: str) -> bool:
+    def more(role: str) -> int:
+        return len(ROLE_WORDS[role].findall(photo)) - len(ROLE_WORDS[role].findall(label))
+
+    return more('images') < 0 < more('depths') + more('masks')
 
 
 def _check_classes(

@@ -66,7 +66,7 @@ The data and both tables come from https://github.com/apple/ml-hypersim; see doc
         columns = 'scene_name', 'camera_name', 'frame_id', 'split_partition_name'
         with reading(path := self.path(_SPLIT_TABLE), 'the frames'):
             return [
-                (scene, camera, int(frame))
+                (scene, camera, int(float(frame)))
                 for scene, camera, frame, split in read_table(path, columns)
                 if split.lower() in splits
             ]

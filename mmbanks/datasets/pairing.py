@@ -142,6 +142,7 @@ def _choose_tags(photos: Files, labels: Files, shared: bool) -> tuple[Tag, Tag]:
     most = max(count for count, _ in found.values())
     ranks = {
         tags: (
+            not shared and tags[1] == _NO_TAG,
             bool(ROLE_WORDS[labels.option].search(''.join(tags[1]))),
             count,
             tags[0] == _NO_TAG or bool(ROLE_WORDS['images'].search(''.join(tags[0]))),

@@ -12,7 +12,7 @@ from mmbanks.io.photos import PHOTO_SUFFIXES
 _PHOTO_END = re.compile(
     rf'(?:{"|".join(map(re.escape, PHOTO_SUFFIXES))})"?(?: *(?=[,;\t]))?([,;\t ]|$)', re.IGNORECASE
 )
-_TIME = r'"?(?:\d+[.,]\d+|\d{10,})"?'
+_TIME = r'"?(?:\d+(?:[.,\xa0]\d+)+(?:[eE]\+?\d+)?|\d{10,})"?'
 _TIMED_PAIR = re.compile(rf'{_TIME} *([,;\t ]) *([^,;\t]+?\.\w+"?) *\1 *{_TIME} *\1 *(.+?)[,;]*')
 
 
