@@ -1,11 +1,13 @@
 """Finding files and writing them whole."""
 
+import errno
 import glob
+import hashlib
 import json
 import os
 import secrets
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,21 +16,35 @@ from mmbanks.errors import InputError
 StrPath = str | os.PathLike[str]
 
 _PARTIAL = '.partial-'
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+
+
+class WriteError(InputError, OSError):
+    """A file could not be written. The earlier file of that name is still whole."""
 
 
 @contextmanager
 def atomic_path(path: StrPath) -> Iterator[Path]:
     """Yield a hidden path to write to; it takes the place of `path` only once it is complete."""
     path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f'{_PARTIAL}{secrets.token_hex(4)}{path.suffix}')
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield partial
         with partial.open('rb+') as file:
             os.fsync(file.fileno())
         partial.replace(path)
+    except WriteError:
+        raise
+    except OSError as error:
+        cause = error.strerror or str(error)
+        fix = 'Free some space' if error.errno in _NO_ROOM else 'Check the path'
+        named = WriteError(f'{path}: cannot write it: {cause}. {fix}, or write elsewhere.')
+        named.strerror = cause
+        raise named from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def remove_partial_files(folder: StrPath, suffix: str) -> None:
@@ -40,6 +56,16 @@ def remove_partial_files(folder: StrPath, suffix: str) -> None:
 def write_json(path: StrPath, value: Any) -> None:
     with atomic_path(path) as partial:
         partial.write_text(json.dumps(value, indent=2) + '\n')
+
+
+def sha256_of(*paths: StrPath) -> str:
+    """Of the files' contents, one after the other."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with open(path, 'rb') as file:
+            while block := file.read(2**20):
+                digest.update(block)
+    return digest.hexdigest()
 
 
 def find_files(folder: StrPath, suffixes: Collection[str]) -> list[str]:
