@@ -1,4 +1,4 @@
-"""Loads Depth Anything V2 checkpoints, in the original and the transformers format."""
+"""Loads Depth Anything V1 and V2 checkpoints, in the original and the transformers format."""
 
 import os
 import re
@@ -40,7 +40,9 @@ _DECODER_NAMES = {
 }
 _ENCODER = re.compile(r'(pretrained|backbone)\.')
 _BANK_PARTS = re.compile(r'neck\.(feature|sampling)_bank\.|.*\.(gate|upsampler)\.')
-_TAPS = {12: [2, 5, 8, 11], 24: [4, 11, 17, 23]}
+_V2_TAPS = {12: [2, 5, 8, 11], 24: [4, 11, 17, 23]}
+_V2_NAME = re.compile(r'(?<![a-z])(da|(depth)?anything)?v2')
+_V1_NAME = re.compile(r'(?<![a-z])(da|(depth)?anything)?v1|anything[_-]vit[sbl]14')
 
 
 def recognises(state: State) -> bool:
@@ -71,6 +73,18 @@ def neutral_banks(model: nn.Module, description: Description, source: StrPath) -
     return {key: value for key, value in model.state_dict().items() if _BANK_PARTS.match(key)}
 
 
+def _taps(source: StrPath, depth: int) -> list[int]:
+    """V1 and V2 have the same weights by name and shape, so only the file's name tells."""
+    name = os.path.basename(os.path.abspath(source)).lower()
+    is_v1, is_v2 = (bool(pattern.search(name)) for pattern in (_V1_NAME, _V2_NAME))
+    if is_v1 == is_v2:
+        raise InputError(
+            f"{source} holds Depth Anything's weights, but V1 and V2 look alike and read different "
+            'blocks. Put v1 or v2 in its name, as in depth_anything_v2_vits.pth.'
+        )
+    return list(range(depth - 4, depth)) if is_v1 else _V2_TAPS[depth]
+
+
 def describe(state: State, source: StrPath) -> Description:
     """The baseline model that holds these converted weights; its sizes are read from them."""
     settings = transformers_settings(source)
@@ -88,7 +102,7 @@ def describe(state: State, source: StrPath) -> Description:
             num_heads=encoder.get('num_attention_heads', width // 64),
             feedforward_channels=len(state['backbone.layers.0.ffn.layers.0.0.bias']),
         )
-        taps = [index - 1 for index in encoder.get('out_indices', ())] or _TAPS[depth]
+        taps = [index - 1 for index in encoder.get('out_indices', ())] or _taps(source, depth)
         channels = len(state['decode_head.decoder.adapt.0.weight'])
     model = dict(
         type='DepthEncoderDecoder',

@@ -7,7 +7,7 @@ from mmbanks.io.files import StrPath, atomic_path
 from mmbanks.models.encoders import read_dinov2
 from mmbanks.models.loading import load_model
 from mmbanks.weights.description import FORMAT_VERSION
-from mmbanks.weights.sources import is_hub_id
+from mmbanks.weights.sources import PINNED, is_hub_id
 from mmbanks.weights.state import State
 
 _ENCODER = 'backbone.'
@@ -32,8 +32,9 @@ def _halve(value: Tensor) -> Tensor:
 
 
 def _untouched_encoder(backbone: dict, state: State) -> str | None:
-    """The hub id of the encoder, if its weights are still exactly those."""
-    if backbone['type'] != 'DINOv2' or not is_hub_id(source := backbone.get('weights') or ''):
+    """The hub id of the encoder, if it is pinned and its weights are still exactly those."""
+    source = backbone.get('weights')
+    if backbone['type'] != 'DINOv2' or source not in PINNED or not is_hub_id(source):
         return None
     published = read_dinov2(source, _ENCODER).items()
     return source if all(k in state and state[k].equal(v) for k, v in published) else None
