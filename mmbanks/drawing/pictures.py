@@ -1,18 +1,19 @@
 """Colour pictures of depth and classes, each with its scale or legend. All are RGB uint8."""
 
-import colorsys
 import unicodedata
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
+from mmbanks.drawing.palette import distinct_colours
 from mmbanks.kinds import METRES
 
 Range = tuple[float, float]
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _WHITE, _GREY = (255, 255, 255), (96, 96, 96)
+_WRONG = 230, 30, 30
 _LEGEND_ROWS = 16
 
 
@@ -51,9 +52,14 @@ def _line_height(picture: np.ndarray) -> int:
     return max(14, min(picture.shape[0], picture.shape[1]) // 24)
 
 
+def _ascii(text: str) -> str:
+    """The font has no other letters."""
+    return unicodedata.normalize('NFKD', text).encode('ascii', 'ignore').decode()
+
+
 def _write(picture: np.ndarray, text: str, x: int, y: int) -> int:
     """Write one line, white on black, from its top left corner; return where it ends."""
-    text = unicodedata.normalize('NFKD', text).encode('ascii', 'ignore').decode()
+    text = _ascii(text)
     line = _line_height(picture)
     scale, thickness = line / 40, max(1, line // 24)
     width = cv2.getTextSize(text, _FONT, scale, thickness)[0][0] + line // 2
@@ -87,25 +93,22 @@ def depth_picture(depth: np.ndarray, kind: str, span: Range | None = None) -> np
     return picture
 
 
-def distinct_colours(count: int) -> list[list[int]]:
-    """A palette: hues a golden angle apart, in five shades."""
-    shades = (0.55, 0.95), (0.95, 0.5), (0.95, 1.0), (0.25, 1.0), (0.7, 0.72)
-    colours = (colorsys.hsv_to_rgb((0.58 + 0.382 * i) % 1, *shades[i % 5]) for i in range(count))
-    return [[round(255 * channel) for channel in colour] for colour in colours]
-
-
 def class_picture(
-    photo: np.ndarray, labels: np.ndarray, classes: Sequence[str], palette: Sequence[Sequence[int]]
+    photo: np.ndarray,
+    labels: np.ndarray,
+    classes: Sequence[str],
+    palette: Sequence[Sequence[int]],
+    first_row: int = 0,
 ) -> np.ndarray:
-    """(H, W) labels over their photo, with a legend of the commonest classes."""
-    colours = np.array(palette, np.uint8)
-    picture = cv2.addWeighted(photo, 0.4, colours.take(labels, axis=0), 0.6, 0)
+    """(H, W) labels over their photo, with a legend of the commonest classes from `first_row`."""
+    colours = np.array(palette or distinct_colours(len(classes)), np.uint8)
+    picture = cv2.addWeighted(photo, 0.3, colours.take(labels, axis=0), 0.7, 0)
     counts = np.bincount(labels.ravel())
     line = _line_height(picture)
-    rows = min(_LEGEND_ROWS, np.count_nonzero(counts), picture.shape[0] // line - 1)
-    for row, index in enumerate(np.argsort(-counts)[: max(rows, 0)]):
+    rows = min(_LEGEND_ROWS, np.count_nonzero(counts), picture.shape[0] // line - 1 - first_row)
+    for row, index in enumerate(np.argsort(-counts)[: max(rows, 0)], first_row):
         picture[row * line : (row + 1) * line, :line] = colours[index]
-        _write(picture, classes[index], line, row * line)
+        _write(picture, _ascii(str(classes[index])).strip() or f'class {index}', line, row * line)
     return picture
 
 
@@ -129,4 +132,34 @@ def comparison_picture(
         'truth': depth_picture(truth, kind, span),
         'error': error,
     }
+    return _side_by_side(panels)
+
+
+def class_comparison_picture(
+    photo: np.ndarray,
+    prediction: np.ndarray,
+    truth: np.ndarray | None,
+    classes: Sequence[str],
+    palette: Sequence[Sequence[int]] | None,
+) -> np.ndarray:
+    """(H, 4W, 3): image, prediction, truth and error; the first two if there is no truth.
+
+    A label beyond `classes` is void.
+    """
+    void = len(classes)
+    legend = [*classes, 'void'], [*(palette or distinct_colours(void))[:void], (0, 0, 0)]
+    grey = cv2.cvtColor(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    panels = {'image': photo}
+    for title, labels in dict(prediction=prediction, truth=truth).items():
+        if labels is not None:
+            panels[title] = class_picture(grey, labels.clip(0, void), *legend, first_row=1)
+    if truth is not None:
+        verdicts = np.where(truth >= void, 2, prediction != truth)
+        wrong = np.count_nonzero(verdicts == 1) / (np.count_nonzero(verdicts < 2) or 1)
+        legend = ['right', 'wrong', 'void'], [_WHITE, _WRONG, (0, 0, 0)]
+        panels[f'error: {wrong:.1%} wrong'] = class_picture(grey, verdicts, *legend, first_row=1)
+    return _side_by_side(panels)
+
+
+def _side_by_side(panels: dict[str, np.ndarray]) -> np.ndarray:
     return np.hstack([captioned(panel, caption) for caption, panel in panels.items()])
