@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -9,6 +10,7 @@ from helpers import CONFIGS, mmbanks_command, relative_error
 
 import mmbanks
 from mmbanks.engine.configs import read_config
+from mmbanks.errors import InputError
 from mmbanks.inference.onnx_runtimes import OnnxRuntime
 from mmbanks.models.loading import build_model
 from mmbanks.scenes import render_scene
@@ -109,10 +111,25 @@ def test_a_wrong_export_is_not_kept(depth_run, tmp_path, monkeypatch):
 
 
 def test_publishing_keeps_a_trained_encoder(depth_run, tmp_path):
-    mmbanks_command('export', depth_run[1], '-o', tmp_path / 'a.safetensors')
+    assert mmbanks.export(depth_run[1], tmp_path / 'a.safetensors') == tmp_path / 'a.safetensors'
     published, trained = (
         mmbanks.load(p, precision='float32')(PHOTO)
         for p in (tmp_path / 'a.safetensors', depth_run[1])
     )
     assert relative_error(published.depth, trained.depth) < 1e-3
     assert (tmp_path / 'a.safetensors').stat().st_size < 0.6 * depth_run[1].stat().st_size
+
+
+@pytest.mark.parametrize('runtime', ['onnxruntime', 'openvino', None])
+def test_threads_get_their_own_results(exported, runtime):
+    predictor = mmbanks.load(exported[bool(runtime)], runtime=runtime, precision='float32')
+    photos = [np.roll(PHOTO[:, : 120 + 40 * (n % 2)], 20 * n, axis=1) for n in range(4)]
+    expected = [predictor(photo).depth for photo in photos]
+    with ThreadPoolExecutor(4) as pool:
+        for index, result in enumerate(pool.map(predictor, photos * 8)):
+            assert relative_error(result.depth, expected[index % 4]) < 1e-5
+
+
+def test_an_export_has_no_banks_to_show(exported):
+    with pytest.raises(InputError, match='Use the checkpoint'):
+        mmbanks.load(exported[1], runtime='onnxruntime').plot_banks(PHOTO)

@@ -20,6 +20,16 @@ def test_help_imports_nothing_heavy():
     assert not imported & {'torch', 'mmengine', 'numpy', 'cv2'}
 
 
+def test_importing_mmbanks_is_light_and_silences_the_hub():
+    script = (
+        'import sys, mmbanks\n'
+        "assert not {'torch', 'numpy'} & set(sys.modules) and 'train' in dir(mmbanks)\n"
+        'from huggingface_hub import constants\n'
+        'assert constants.HF_HUB_DISABLE_TELEMETRY'
+    )
+    python('-c', script, env={k: v for k, v in os.environ.items() if 'TELEMETRY' not in k})
+
+
 def test_the_wheel_works_outside_the_checkout(tmp_path, data):
     unwanted = shutil.ignore_patterns('.*', 'data', 'work_dirs', 'build', '*.egg-info')
     source, site = shutil.copytree(ROOT, tmp_path / 'source', ignore=unwanted), tmp_path / 'site'

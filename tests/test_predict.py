@@ -1,38 +1,24 @@
+import hashlib
 import json
-import shutil
 
-import cv2
 import numpy as np
 import pytest
 from helpers import mmbanks_command, relative_error, save_image
 from PIL import Image
+from stand_ins import BrightnessAsDepth, full_disk
 
 import mmbanks
-from mmbanks.datasets.pseudo_labels import PseudoLabelDataset
 from mmbanks.errors import InputError
-from mmbanks.inference.predict_job import predict_all
+from mmbanks.inference.point_cloud import Camera
+from mmbanks.inference.predict_job import find_inputs, predict_all
 from mmbanks.inference.predictor import Predictor
 from mmbanks.io.depth_files import read_png16
 from mmbanks.io.files import find_files
 from mmbanks.io.photos import read_photo
 from mmbanks.scenes import render_scene
 from mmbanks.weights import zoo
-from mmbanks.weights.description import Description
 
 PHOTO = render_scene(0, 120, 160)[0]
-
-
-class BrightnessAsDepth:
-    """A runtime whose right answer is known."""
-
-    batch_size = 3
-
-    def __init__(self, kind='metres'):
-        self.description, self.largest = Description({}, 56, 14, kind), 0
-
-    def __call__(self, photos):
-        self.largest = max(self.largest, photos[0].size // 3)
-        return dict(depth=photos[..., 0] / np.float32(25))
 
 
 def predict(model, *args):
@@ -126,30 +112,56 @@ def test_no_output_overwrites_another_and_bad_files_are_named(depth_run, tmp_pat
         )
 
 
-def test_a_video_keeps_one_colour_range(tmp_path):
-    writer = cv2.VideoWriter(str(tmp_path / 'a.mp4'), cv2.VideoWriter.fourcc(*'mp4v'), 10, (64, 48))
-    for index in range(8):
-        frame = np.full((48, 64, 3), 100, np.uint8)
-        frame[:, 32:] = 20 if index < 4 else 220
-        writer.write(frame)
-    writer.release()
-    predict_all(
-        Predictor(BrightnessAsDepth()),
-        {'a.mp4': str(tmp_path / 'a.mp4')},
-        tmp_path,
-        ['color', 'npy'],
-        None,
-    )
-    video = cv2.VideoCapture(str(tmp_path / 'a.mp4.depth.mp4'))
-    frames = np.array([video.read()[1] for _ in range(8)], float)
-    assert video.get(cv2.CAP_PROP_FPS) == 10 and frames.shape == (8, 48, 64, 3)
-    assert (
-        np.ptp(frames[:, 10, 10], axis=0).max() < 20
-        and np.ptp(frames[:, 10, 50], axis=0).max() > 150
-    )
-    assert np.load(tmp_path / 'a.mp4.frames/000007.depth.npy')[0, 60] == pytest.approx(
-        220 / 25, abs=0.3
-    )
+def test_no_earlier_result_passes_for_a_new_one(depth_run, class_run, joint_run, tmp_path):
+    photo, out = save_image(tmp_path / 'a.png', PHOTO), tmp_path / 'out'
+
+    def run(model, formats, *options):
+        predict(model[1], photo, '-o', out, '--save', formats, '--fov', 60, *options)
+        return {path.name.removeprefix('a.png.') for path in out.iterdir()}
+
+    run(class_run, 'mask')
+    run(depth_run, 'color,mm,png16,ply')
+    masks, arrays = {'mask.png', 'mask.json'}, {'depth.npy', 'depth.json'}
+    others = {'depth.jpg', 'depth_mm.png', 'depth16.png', 'ply'}
+    assert run(depth_run, 'npy') == masks | arrays | others
+    assert run(depth_run, 'png16', '--size', 70) == masks | {'depth16.png'}
+    assert run(joint_run, 'npy', '--size', 70) == arrays
+    record = json.loads((out / 'a.png.depth.json').read_text())
+    assert (record['model'], record['size']) == ('best.pth', 70)
+    assert record['model_sha256'] == hashlib.sha256(joint_run[1].read_bytes()).hexdigest()
+    save_image(photo, PHOTO[::-1])
+    assert run(class_run, 'mask') == masks
+
+
+def test_skipped_media_is_named_after_the_rest_is_done(tmp_path):
+    save_image(tmp_path / 'in/a.gif', PHOTO)
+    for name in ('b.CR2', 'c.mxf', 'notes.txt'):
+        (tmp_path / 'in' / name).write_text('x')
+    files = find_inputs([tmp_path / 'in'], tmp_path)
+    with pytest.raises(InputError, match=r'(?s)2 file.*b\.CR2: skipped.*c\.mxf: skipped'):
+        predict_all(Predictor(BrightnessAsDepth()), files, tmp_path, None, None)
+    assert (tmp_path / 'a.gif.depth.npy').exists()
+
+
+@pytest.mark.parametrize('name', ['color', 'npy', 'mm', 'png16', 'ply'])
+def test_a_full_disk_is_named_and_the_earlier_file_stays(name, tmp_path):
+    noise = np.random.randint(0, 256, (56, 56, 3), np.uint8)
+    job = {'a': save_image(tmp_path / 'a.png', noise)}, tmp_path / 'out', [name], Camera(fov=60)
+    predict_all(Predictor(BrightnessAsDepth()), *job)
+    before = {path: path.read_bytes() for path in (tmp_path / 'out').iterdir()}
+    with pytest.raises(InputError, match=r'out/a\..*Free some space'), full_disk(1000):
+        predict_all(Predictor(BrightnessAsDepth(), 70), *job)
+    assert {path: path.read_bytes() for path in (tmp_path / 'out').iterdir()} == before
+
+
+@pytest.mark.parametrize('size', [28, 112])
+def test_metres_hold_at_any_size(size):
+    class JudgesBySize(BrightnessAsDepth):
+        def __call__(self, photos):
+            return dict(depth=super().__call__(photos)['depth'] * 56 / photos.shape[1])
+
+    depth = Predictor(JudgesBySize(), size)(PHOTO).depth
+    assert np.median(depth / (PHOTO[..., 0] / 25)) == pytest.approx(1, abs=0.01)
 
 
 def test_wrong_requests_are_named(depth_run, tmp_path):
@@ -168,26 +180,6 @@ def test_wrong_requests_are_named(depth_run, tmp_path):
     ):
         with pytest.raises(SystemExit, match=message):
             predict(depth_run[1], photo, '-o', tmp_path, options)
-
-
-def test_labels_shard_resume_and_load(depth_run, joint_run, data, tmp_path, capsys):
-    photos, out = data / 'folder/images', tmp_path / 'labels'
-    label = ['label', photos, '-o', out, '--precision', 'float32', '--teacher']
-    mmbanks_command(*label, depth_run[1], '--shard', '1/2')
-    assert find_files(out, ['.png']) == ['room_0001.png.png', 'room_0003.png.png']
-    (tmp_path / 'moved').mkdir()
-    mmbanks_command(*label, shutil.copy(depth_run[1], tmp_path / 'moved'))
-    assert 'Labelled 2 photo(s)' in capsys.readouterr().out.splitlines()[-1]
-    labels = PseudoLabelDataset(tmp_path, photos, 'labels', split='all')
-    metres = mmbanks.load(depth_run[1], precision='float32')(photos / 'room_0002.png').depth
-    assert (
-        len(labels) == 4
-        and relative_error(labels.read_depth(labels.get_data_info(2)), 1 / metres) < 1e-4
-    )
-    with pytest.raises(SystemExit, match='must not be mixed'):
-        mmbanks_command(*label, joint_run[1])
-    with pytest.raises(SystemExit, match='must lie outside'):
-        mmbanks_command('label', photos, '-o', photos / 'labels')
 
 
 def test_the_zoo_knows_a_generated_room():

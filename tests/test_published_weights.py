@@ -70,15 +70,15 @@ def test_repvit_loads_a_timm_classifier(tmp_path):
     assert relative_error(maps[-1], classifier.forward_features(x)) < 1e-5
 
 
-def random_depth_anything(folder, **options):
+def random_depth_anything(folder, layers=4, taps=(1, 2, 3, 4), width=32, heads=2, **options):
     torch.manual_seed(0)
     backbone = transformers.Dinov2Config(
-        hidden_size=32, num_hidden_layers=4, num_attention_heads=2, mlp_ratio=2, image_size=518,
-        out_indices=[1, 2, 3, 4], reshape_hidden_states=False,
+        hidden_size=width, num_hidden_layers=layers, num_attention_heads=heads, mlp_ratio=2, image_size=518,
+        out_indices=list(taps), reshape_hidden_states=False,
     )  # fmt: skip
     config = transformers.DepthAnythingConfig(
         backbone_config=backbone,
-        reassemble_hidden_size=32,
+        reassemble_hidden_size=width,
         neck_hidden_sizes=TINY_PYRAMID,
         fusion_hidden_size=16,
         **options,
@@ -145,6 +145,43 @@ def test_depth_anything_parity_with_and_without_banks(tmp_path, shape, original)
         assert relative_error(model(x)[:, 0], expected) < 1e-4
 
 
+@pytest.mark.parametrize(
+    'name, taps',
+    [('depth_anything_vits14.pth', (9, 10, 11, 12)), ('depth_anything_v2_vits.pth', (3, 6, 9, 12))],
+)
+@torch.no_grad()
+def test_v1_and_v2_read_their_own_blocks(tmp_path, name, taps):
+    reference = random_depth_anything(tmp_path / 'hf', 12, taps, width=64, heads=1)
+    state = in_the_original_format(load_file(tmp_path / 'hf/model.safetensors'))
+    torch.save(state, tmp_path / name)
+    model, x = load_model(tmp_path / name)[0], torch.randn(1, 3, 70, 70)
+    set_precision(model, 'float32')
+    assert relative_error(model(x)[:, 0], reference(x).predicted_depth) < 1e-4
+    with pytest.raises(InputError, match='Put v1 or v2 in its name'):
+        load_model((tmp_path / name).rename(tmp_path / 'tuned_on_nyuv2.pth'))
+
+
+def test_a_changed_encoder_is_named(tmp_path, monkeypatch):
+    (tmp_path / 'model.safetensors').write_bytes(b'other weights')
+    monkeypatch.setattr(
+        'huggingface_hub.hf_hub_download', lambda *_, **__: tmp_path / 'model.safetensors'
+    )
+    with pytest.raises(InputError, match='SHA-256 differs'):
+        mmbanks.load('depth-vits-nyu')
+
+
+def test_a_changed_hub_teacher_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr('huggingface_hub.hf_hub_download', lambda _, name, **__: tmp_path / name)
+    photo = save_image(tmp_path / 'photos' / 'a.png', render_scene(0, 60, 80)[0])
+    label = 'label', photo.parent, '-o', tmp_path / 'labels', '--teacher', 'a/b', '--size', 28
+    model = random_depth_anything(tmp_path)
+    mmbanks_command(*label)
+    model.head.conv3.bias.data += 1
+    model.save_pretrained(tmp_path)
+    with pytest.raises(SystemExit, match='their weights differ'):
+        mmbanks_command(*label)
+
+
 def test_banks_added_to_depth_anything_start_to_learn(tmp_path):
     random_depth_anything(tmp_path)
     model = tiny_model('depth/vits_bank_nyu_finetune.py')
@@ -163,6 +200,8 @@ def test_depth_anything_is_never_taken_for_metres(tmp_path):
         mmbanks.load(tmp_path, size=28)(np.zeros((9, 9, 3), np.uint8)).kind
         == 'relative_inverse_depth'
     )
+    with pytest.raises(InputError, match='no banks'):
+        mmbanks.load(tmp_path).plot_banks(np.zeros((9, 9, 3), np.uint8))
     with pytest.raises(InputError, match="need a head with output='relative_inverse_depth'"):
         load_into(tiny_model(), read_model(tmp_path), tmp_path)
 
@@ -179,3 +218,6 @@ def test_a_metric_transformers_model_teaches_inverse_depth(tmp_path):
         'predicted_depth'
     ]
     assert relative_error(read_png16(tmp_path / 'labels' / 'a.png.png')[0], 1 / metres) < 1e-4
+    options = '--teacher', teacher, '--precision', 'bfloat16'
+    mmbanks_command('label', photo.parent, '-o', tmp_path / 'lowered', *options)
+    assert 1e-4 < relative_error(read_png16(tmp_path / 'lowered/a.png.png')[0], 1 / metres) < 0.1

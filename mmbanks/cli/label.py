@@ -40,11 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mmbanks.allocator import keep_freed_memory
-    from mmbanks.inference.label_job import check_folder, find_photos, label_all, teacher_record
+    from mmbanks.inference.label_job import find_photos, label_all, teacher_record
 
     files = dict(list(find_photos(args.images, args.out).items())[args.shard])
-    record = teacher_record(args.teacher, args.size)
-    check_folder(args.out, record)
     from mmbanks.inference.teachers import load_teacher
 
     teacher = load_teacher(
@@ -52,5 +50,5 @@ def run(args: argparse.Namespace) -> None:
     )
     teacher.batch_size = args.batch_size or teacher.batch_size
     keep_freed_memory()
-    count = label_all(teacher, files, args.out, record)
+    count = label_all(teacher, files, args.out, teacher_record(teacher, args.size))
     print(f'Labelled {count} photo(s) in {args.out}; {len(files) - count} were done before.')

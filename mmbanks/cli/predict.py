@@ -13,14 +13,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '--model',
         default=zoo.DEFAULT,
         metavar='NAME_OR_FILE',
-        help=f'{" or ".join(zoo.NAMES)}, a checkpoint, an export, or Depth Anything V2 by hub id '
+        help=f'{" or ".join(zoo.NAMES)}, a checkpoint, an export, or Depth Anything by hub id '
         '(default: %(default)s)',
     )
     parser.add_argument(
         '--save',
         type=lambda text: [name.strip() for name in text.split(',')],
         metavar='FORMATS',
-        help='from color,npy,png16,ply for depth (default: color,npy) and mask,overlay for classes',
+        help='from color,npy,mm,png16,ply for depth (default: color,npy), mask,overlay for '
+        'classes, and banks for a picture of the gates and offsets',
     )
     camera = parser.add_mutually_exclusive_group()
     camera.add_argument(
@@ -49,4 +50,7 @@ def run(args: argparse.Namespace) -> None:
     predictor.batch_size = args.batch_size or predictor.batch_size
     keep_freed_memory()
     predict_all(predictor, files, args.out, args.save, camera)
-    print(f'Wrote {predictor.kind.replace("_", " ")} for {len(files)} input(s) to {args.out}')
+    print(
+        f'Wrote {predictor.kind.replace("_", " ")} for {len(files)} input(s) to {args.out} '
+        f'({predictor.made_by["model"]} at size {predictor.size})'
+    )

@@ -1,4 +1,4 @@
-"""Writes a model as one ONNX file, and proves it before keeping it."""
+"""Writes a model as one ONNX file, which is proved before it is kept, or in the zoo's form."""
 
 import logging
 from collections.abc import Iterator
@@ -9,11 +9,13 @@ import cv2
 import numpy as np
 import torch
 
-from mmbanks.errors import InputError
+from mmbanks.errors import InputError, check_choice
 from mmbanks.imports import import_extra, quiet_host
 from mmbanks.inference.onnx_runtimes import METADATA_KEY, OnnxRuntime
 from mmbanks.inference.torch_runtime import TorchRuntime
 from mmbanks.io.files import StrPath, atomic_path
+from mmbanks.models.publishing import publish
+from mmbanks.weights.sources import locate
 
 OPSET = 18  # TensorRT is reported to run GridSample wrongly from opset 20 on
 TOLERANCE = 1e-3
@@ -38,8 +40,23 @@ def _test_photos(shape: tuple[int, int, int], multiple: int) -> np.ndarray:
     return np.stack([cv2.resize(photo, None, fx=multiple, fy=multiple) for photo in coarse])
 
 
-def export(source: StrPath, path: StrPath) -> float:
-    """Return the largest relative error against PyTorch. A file that fails is not kept."""
+def export(model: StrPath, path: StrPath) -> Path:
+    """Write a model as one file, and return its path.
+
+    Args:
+        model: A zoo name, a checkpoint, or Depth Anything by hub id or path.
+        path: Ends in `.onnx`, for a file that is kept only if it matches PyTorch, or in
+            `.safetensors`, for small weights to publish.
+    """
+    path = Path(path)
+    check_choice(f'The suffix of {path}', path.suffix, ('.onnx', '.safetensors'))
+    if path.resolve() == locate(model).resolve():
+        raise InputError(f'{path} is the model itself. Choose another file.')
+    (_write_onnx if path.suffix == '.onnx' else publish)(model, path)
+    return path
+
+
+def _write_onnx(source: StrPath, path: Path) -> None:
     import_extra('onnxscript', 'export')
     reference, traced = (TorchRuntime(source, 'cpu', 'float32') for _ in range(2))
     description, network = traced.description, traced.network.eval()
@@ -73,7 +90,6 @@ def export(source: StrPath, path: StrPath) -> float:
                 f'The export of {source} differs from PyTorch by {error:.2g} (allowed: '
                 f'{TOLERANCE:g}), so {path} was not written.'
             )
-    return error
 
 
 def _largest_error(path: Path, reference: TorchRuntime) -> float:

@@ -1,6 +1,5 @@
 """The work of `mmbanks label`."""
 
-import hashlib
 import os
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -11,13 +10,17 @@ from mmbanks.errors import InputError, raise_failures
 from mmbanks.inference.prediction import Prediction
 from mmbanks.inference.streaming import BatchModel, predict_files
 from mmbanks.io import label_store
-from mmbanks.io.depth_files import write_png16
-from mmbanks.io.files import find_files
+from mmbanks.io.depth_files import read_png16, read_png16_record, write_png16
+from mmbanks.io.files import find_files, sha256_of
 from mmbanks.io.lists import read_list
+from mmbanks.io.media import MEDIA_SUFFIXES, skipped_media
 from mmbanks.io.photos import PHOTO_SUFFIXES
+from mmbanks.io.progress import track
 from mmbanks.kinds import METRES, RELATIVE
 
 _NEAREST = 0.01  # metres
+_SPOT_CHECKS = 8
+_SAME_LABEL = 0.03  # another precision or device moves a label by less, on average
 
 
 def find_photos(images: str, out_dir: str) -> dict[str, str]:
@@ -25,10 +28,10 @@ def find_photos(images: str, out_dir: str) -> dict[str, str]:
     if os.path.isdir(images):
         if Path(out_dir).resolve().is_relative_to(Path(images).resolve()):
             raise InputError(f'-o must lie outside {images}, or labels would be taken for photos.')
-        root, names = images, find_files(images, PHOTO_SUFFIXES)
-    elif os.path.isfile(images) and not images.lower().endswith(PHOTO_SUFFIXES):
+        root, names = images, find_files(images, MEDIA_SUFFIXES)
+    elif os.path.isfile(images) and not images.lower().endswith(MEDIA_SUFFIXES):
         root = os.path.dirname(images)
-        names = sorted({photo.lstrip('/') for (photo,) in read_list(images, 1)})
+        names = sorted({photo.replace('\\', '/').lstrip('/') for (photo,) in read_list(images, 1)})
         if outside := [
             name for name in names if '..' in name and '..' in PurePosixPath(name).parts
         ]:
@@ -40,48 +43,72 @@ def find_photos(images: str, out_dir: str) -> dict[str, str]:
     return {name: os.path.join(root, name) for name in names}
 
 
-def teacher_record(teacher: str, size: int | None) -> dict[str, Any]:
-    """Names the teacher. A local one goes by its content, so that it may move but not change."""
-    record: dict[str, Any] = dict(kind=RELATIVE, teacher=teacher, size=size)
-    if (path := Path(teacher)).exists():
-        digest = hashlib.sha256()
-        for part in (
-            [path]
-            if path.is_file()
-            else (path / n for n in find_files(path, ['.safetensors', '.bin']))
-        ):
-            digest.update(part.read_bytes())
-        record.update(teacher=path.resolve().name, sha256=digest.hexdigest())
-    return record
+def teacher_record(teacher: BatchModel, size: int | None) -> dict[str, Any]:
+    """A teacher goes by its content, so that it may move but not change."""
+    name, sha256 = teacher.made_by['model'], teacher.made_by['model_sha256']
+    return dict(kind=RELATIVE, teacher=name, size=size, sha256=sha256, teacher_output=teacher.kind)
 
 
-def check_folder(out_dir: str, record: dict[str, Any]) -> None:
-    earlier = label_store.read_manifest(out_dir)
-    if earlier is None and find_files(out_dir, [label_store.SUFFIX]):
-        raise InputError(f'{out_dir} holds pictures that are no labels of ours. Choose another -o.')
-    if earlier not in (None, record):
-        raise InputError(
-            f'{out_dir} holds labels from {earlier}, which must not be mixed with {record}. '
-            'Choose another -o.'
-        )
+def _label_path(out_dir: str, name: str) -> str:
+    return os.path.join(out_dir, name + label_store.SUFFIX)
+
+
+def _inverse_depth(prediction: Prediction, path: str) -> np.ndarray:
+    depth = prediction.depth
+    if depth is None or not np.isfinite(depth).all():
+        raise InputError(f'The teacher gave no finite depth for {path}.')
+    return 1 / depth.clip(_NEAREST) if prediction.kind == METRES else depth.clip(0)
+
+
+def _is_current(label: str, photo: str) -> bool | None:
+    """Whether `label` was made from `photo`. None if it may be, but records no photo."""
+    try:
+        if (record := read_png16_record(label)) is None:
+            return False
+        if label_store.PHOTO_KEY in record:
+            return record[label_store.PHOTO_KEY] == sha256_of(photo)
+        return None if os.path.getmtime(photo) <= os.path.getmtime(label) else False
+    except (InputError, OSError):  # no label yet; an unreadable photo is named when its turn comes
+        return False
+
+
+def _teacher_agrees(teacher: BatchModel, files: dict[str, str], out_dir: str) -> bool:
+    """Labels a few of the photos again, to see whether the stored labels are theirs."""
+    agreed = []
+
+    def compare(name: str, prediction: Prediction) -> None:
+        new = _inverse_depth(prediction, files[name])
+        old = read_png16(_label_path(out_dir, name))[0]
+        same_shape = old.shape == new.shape
+        agreed.append(same_shape and np.abs(old - new).mean() <= _SAME_LABEL * new.mean())
+
+    names = list(files)[:: 1 + len(files) // _SPOT_CHECKS]
+    predict_files(teacher, {name: files[name] for name in names}, compare)
+    return all(agreed)
+
+
+def _due(teacher: BatchModel, files: dict[str, str], out_dir: str) -> dict[str, str]:
+    """The photos without a label, or whose label is that of another photo."""
+    current = {
+        name: _is_current(_label_path(out_dir, name), files[name])
+        for name in track(files, 'Earlier labels', len(files))
+    }
+    unproven = {name: path for name, path in files.items() if current[name] is None}
+    kept = (True, None) if _teacher_agrees(teacher, unproven, out_dir) else (True,)
+    return {name: path for name, path in files.items() if current[name] not in kept}
 
 
 def label_all(
     teacher: BatchModel, files: dict[str, str], out_dir: str, record: dict[str, Any]
 ) -> int:
-    """Label the photos that have no label yet, and return their number."""
+    """Label the photos that have no label of their own yet, and return their number."""
 
-    def label_path(name: str) -> str:
-        return os.path.join(out_dir, name + label_store.SUFFIX)
+    def save(name: str, prediction: Prediction) -> None:
+        own = {**record, label_store.PHOTO_KEY: sha256_of(files[name])}
+        write_png16(_label_path(out_dir, name), _inverse_depth(prediction, files[name]), own)
 
-    def save(name: str, _: np.ndarray, prediction: Prediction) -> None:
-        depth = prediction.depth
-        if depth is None or not np.isfinite(depth).all():
-            raise InputError(f'The teacher gave no finite depth for {files[name]}.')
-        inverse = 1 / depth.clip(_NEAREST) if prediction.kind == METRES else depth.clip(0)
-        write_png16(label_path(name), inverse, record)
-
-    label_store.write_manifest(out_dir, record)
-    missing = {name: path for name, path in files.items() if not os.path.exists(label_path(name))}
-    raise_failures(predict_files(teacher, missing, save))
-    return len(missing)
+    label_store.claim(out_dir, record)
+    skipped = skipped_media(files.values(), PHOTO_SUFFIXES)
+    due = _due(teacher, {n: path for n, path in files.items() if path not in skipped}, out_dir)
+    raise_failures([*predict_files(teacher, due, save), *skipped.values()])
+    return len(due)

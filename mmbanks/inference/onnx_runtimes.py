@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import sys
+import threading
 from pathlib import Path
 from types import ModuleType
 
@@ -74,6 +75,7 @@ class OpenVinoRuntime:
             result.output(0).any_name: value_of(result.input_value(0))
             for result in model.get_results()
         }
+        self.lock = threading.Lock()  # a request has one set of buffers, and uses every core
         self.stages = []
         for stage in split(openvino, model):
             hint = 'f32' if stage.exact else hints[precision]
@@ -86,6 +88,10 @@ class OpenVinoRuntime:
             )
 
     def __call__(self, photos: np.ndarray) -> dict[str, np.ndarray]:
+        with self.lock:
+            return self._run(photos)
+
+    def _run(self, photos: np.ndarray) -> dict[str, np.ndarray]:
         values = {self.photos: photos}
         for request, inputs, outputs in self.stages:
             request.infer([values[key] for key in inputs], share_inputs=True, share_outputs=True)

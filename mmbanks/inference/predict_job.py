@@ -1,25 +1,31 @@
 """The work of `mmbanks predict`: which inputs, under which names, in which formats."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from mmbanks.errors import InputError, check_choice, raise_failures
+from mmbanks.inference.output_folder import (
+    FRAMES_SUFFIX,
+    VIDEO_FORMATS,
+    remove_stale,
+    save_prediction,
+)
 from mmbanks.inference.point_cloud import Camera
 from mmbanks.inference.prediction import Prediction
 from mmbanks.inference.predictor import Predictor
 from mmbanks.inference.streaming import predict_files
-from mmbanks.inference.videos import FRAMES_SUFFIX, VIDEO_FORMATS, VIDEO_SUFFIXES, predict_video
-from mmbanks.inference.writers import CLASS_FORMATS, DEPTH_FORMATS, SUFFIXES, save_prediction
+from mmbanks.inference.writers import SUFFIXES, Record, check_kind, record_of, write_picture
 from mmbanks.io.files import find_files
+from mmbanks.io.media import MEDIA_SUFFIXES, VIDEO_SUFFIXES, is_video, skipped_media
 from mmbanks.io.photos import PHOTO_SUFFIXES
-from mmbanks.kinds import METRES
 
 _INPUT_SUFFIXES = PHOTO_SUFFIXES + VIDEO_SUFFIXES
 _OUTPUT_SUFFIXES = (*SUFFIXES.values(), *VIDEO_FORMATS.values())
 _OWN_ENDINGS = tuple(before + after for before in _INPUT_SUFFIXES for after in _OUTPUT_SUFFIXES)
+_USUAL_FORMATS = 'color', 'npy', 'mask', 'overlay'
 
 
 def _is_own_output(name: str) -> bool:
@@ -34,7 +40,7 @@ def find_inputs(inputs: Sequence[str], out_dir: str) -> dict[str, str]:
     paths, folders = [], []
     for given in map(os.path.abspath, inputs):
         if os.path.isdir(given):
-            found = [n for n in find_files(given, _INPUT_SUFFIXES) if not _is_own_output(n)]
+            found = [n for n in find_files(given, MEDIA_SUFFIXES) if not _is_own_output(n)]
             if not found:
                 raise InputError(f'{given} holds no photo or video ({", ".join(_INPUT_SUFFIXES)}).')
             paths += [os.path.join(given, name) for name in found]
@@ -56,12 +62,12 @@ def find_inputs(inputs: Sequence[str], out_dir: str) -> dict[str, str]:
     return files
 
 
-def _offered_formats(predictor: Predictor) -> list[str]:
-    description = predictor.description
-    return [
-        *(DEPTH_FORMATS if description.depth_kind else ()),
-        *(CLASS_FORMATS if description.classes else ()),
-    ]
+def _check_formats(predictor: Predictor, formats: Sequence[str]) -> None:
+    for name in formats:
+        check_choice('For this model, --save', name, [*predictor.formats, 'banks'])
+        check_kind(name, predictor.kind)
+    if 'banks' in formats:
+        predictor.check_banks()
 
 
 def predict_all(
@@ -72,23 +78,30 @@ def predict_all(
     camera: Camera | None,
 ) -> None:
     """Without `formats`, photos get a picture and an array or mask, and videos a picture."""
-    offered = _offered_formats(predictor)
-    for name in formats or ():
-        check_choice('For this model, --save', name, offered)
-    if 'ply' in (formats or ()) and predictor.kind != METRES:
-        raise InputError(f'A point cloud needs metres, but this model predicts {predictor.kind}.')
-    photo_formats = formats or [name for name in offered if name not in ('png16', 'ply')]
-    video_formats = formats or [name for name in offered if name in VIDEO_FORMATS]
-    videos = {name: path for name, path in files.items() if name.lower().endswith(VIDEO_SUFFIXES)}
-    photos = {name: path for name, path in files.items() if name not in videos}
+    _check_formats(predictor, formats or ())
+    photo_formats = formats or [name for name in predictor.formats if name in _USUAL_FORMATS]
+    video_formats = formats or [name for name in predictor.formats if name in VIDEO_FORMATS]
+    skipped = skipped_media(files.values(), _INPUT_SUFFIXES)
+    videos = {name: path for name, path in files.items() if is_video(name)}
+    photos = {n: path for n, path in files.items() if n not in videos and path not in skipped}
 
-    def save(name: str, photo: np.ndarray, prediction: Prediction) -> None:
-        save_prediction(Path(out_dir, name), prediction, photo_formats, photo, camera)
+    def save(stem: Path, prediction: Prediction, names: Collection[str], record: Record) -> None:
+        save_prediction(stem, prediction, [n for n in names if n != 'banks'], record, camera)
+        if 'banks' in names and prediction.photo is not None:
+            picture = np.asarray(predictor.plot_banks(prediction.photo))
+            write_picture(Path(f'{stem}{SUFFIXES["banks"]}'), picture, record)
 
-    failures = predict_files(predictor, photos, save)
+    def save_photo(name: str, prediction: Prediction) -> None:
+        stem, record = Path(out_dir, name), record_of(prediction)
+        save(stem, prediction, photo_formats, record)
+        remove_stale(stem, record, predictor.formats)
+
+    failures = predict_files(predictor, photos, save_photo)
     for name, path in videos.items():
+        from mmbanks.inference.video_job import predict_video  # photos need not wait for FFmpeg
+
         try:
-            predict_video(predictor, path, Path(out_dir, name), video_formats, camera)
+            predict_video(predictor, path, Path(out_dir, name), video_formats, save)
         except InputError as error:
             failures.append(str(error))
-    raise_failures(failures)
+    raise_failures([*failures, *skipped.values()])

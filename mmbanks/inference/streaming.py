@@ -1,10 +1,10 @@
 """Runs a model over many photos in bounded memory, reading and writing beside it."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import groupby, islice
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,7 @@ _AHEAD = 2
 class BatchModel(Protocol):
     kind: str
     batch_size: int
+    made_by: Mapping[str, Any]  # as in a Prediction
 
     def prepare(self, photo: np.ndarray) -> np.ndarray: ...
 
@@ -44,22 +45,22 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 def predict_stream(
     model: BatchModel, photos: Iterable[tuple[T, np.ndarray]]
-) -> Iterator[tuple[T, np.ndarray, Prediction]]:
+) -> Iterator[tuple[T, Prediction]]:
     """Batches neighbours whose network input has one size; the order is kept."""
     prepared = in_threads(lambda pair: (*pair, model.prepare(pair[1])), photos)
     for _, alike in groupby(prepared, key=lambda entry: entry[2].shape):
         while batch := list(islice(alike, model.batch_size)):
             keys, originals, inputs = zip(*batch, strict=True)
             predictions = model.predict(inputs, originals)
-            yield from zip(keys, originals, predictions, strict=True)
+            yield from zip(keys, predictions, strict=True)
 
 
 def predict_files(
     model: BatchModel,
     files: dict[str, str],
-    save: Callable[[str, np.ndarray, Prediction], None],
+    save: Callable[[str, Prediction], None],
 ) -> list[str]:
-    """Call `save(name, photo, prediction)` for each {name: path}; return what was unreadable."""
+    """Call `save(name, prediction)` for each {name: path}; return what was unreadable."""
     failures: list[str] = []
 
     def read(name: str) -> tuple[str, np.ndarray] | None:

@@ -1,12 +1,14 @@
 """The models that can make pseudo-labels: ours, Depth Anything V2, and any of transformers."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 import torch
 
-from mmbanks.errors import InputError, reading
+from mmbanks.errors import InputError, check_choice, reading
 from mmbanks.imports import import_extra
 from mmbanks.inference.prediction import Prediction
 from mmbanks.inference.predictor import load_predictor
@@ -14,18 +16,29 @@ from mmbanks.inference.streaming import BatchModel
 from mmbanks.inference.torch_runtime import batch_size_for
 from mmbanks.kinds import METRES, RELATIVE
 from mmbanks.models.devices import choose_device
-from mmbanks.weights.sources import needs_transformers, transformers_settings
+from mmbanks.models.precision import PRECISIONS
+from mmbanks.weights.sources import (
+    identify_transformers_model,
+    needs_transformers,
+    transformers_settings,
+)
 
 # 'dpt' is absent: some of its checkpoints predict metres, and others inverse depth.
 _KINDS = {'depth_anything': METRES, 'zoedepth': METRES, 'glpn': METRES, 'depth_pro': METRES}
 
 
 class TransformersTeacher:
-    """Uses the model's own preprocessing, in float32."""
+    """Uses the model's own preprocessing.
 
-    def __init__(self, source: str, kind: str, device: str | None) -> None:
+    'auto' precision is float32: an unknown network's last layer cannot be spared, as ours is, so
+    bfloat16 leaves steps of up to 0.8% in its depth.
+    """
+
+    def __init__(self, source: str, kind: str, device: str | None, precision: str) -> None:
+        check_choice('precision', precision, PRECISIONS)
         transformers = import_extra('transformers', 'teacher')
         self.kind = kind
+        self.lowered = precision == 'bfloat16'
         self.device = choose_device(device)
         self.batch_size = batch_size_for(self.device)
         with reading(source, 'the teacher'):
@@ -44,6 +57,7 @@ class TransformersTeacher:
         if missing := sorted(key for key in report['missing_keys'] if not key.startswith(unused)):
             raise InputError(f'{source} lacks {len(missing)} weights, such as {missing[0]}.')
         self.model = model.float().eval().to(self.device)
+        self.made_by: Mapping[str, Any] = identify_transformers_model(source)
 
     def prepare(self, photo: np.ndarray) -> np.ndarray:
         inputs = self.processor(
@@ -55,12 +69,15 @@ class TransformersTeacher:
     def predict(
         self, prepared: Sequence[np.ndarray], photos: Sequence[np.ndarray]
     ) -> list[Prediction]:
-        outputs = self.model(pixel_values=torch.from_numpy(np.stack(prepared)).to(self.device))
+        pixels = torch.from_numpy(np.stack(prepared)).to(self.device)
+        with torch.autocast(self.device.type, torch.bfloat16) if self.lowered else nullcontext():
+            outputs = self.model(pixel_values=pixels)
+        outputs.predicted_depth = outputs.predicted_depth.float()
         shapes = [photo.shape[:2] for photo in photos]
         # The sizes go by position: ZoeDepth calls them source sizes, the others target sizes.
         results = self.processor.post_process_depth_estimation(outputs, shapes)
         return [
-            Prediction(self.kind, result['predicted_depth'].reshape(shape).cpu().numpy())
+            Prediction(self.kind, result['predicted_depth'].reshape(shape).float().cpu().numpy())
             for result, shape in zip(results, shapes, strict=True)
         ]
 
@@ -82,4 +99,4 @@ def load_teacher(
             f'{source} does not say what it predicts. Add --teacher-output {METRES} or '
             f'--teacher-output {RELATIVE}.'
         )
-    return TransformersTeacher(source, kind, device)
+    return TransformersTeacher(source, kind, device, precision)

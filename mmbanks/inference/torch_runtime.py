@@ -6,10 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mmbanks.drawing.banks import Row
+from mmbanks.inference.bank_views import bank_rows
 from mmbanks.io.files import StrPath
 from mmbanks.models.devices import choose_device
 from mmbanks.models.loading import load_model
 from mmbanks.models.precision import cast_weights_once, set_precision
+from mmbanks.nn import FeatureGate, GuidedSampler, PhotoSampler
 from mmbanks.weights.description import Description
 
 
@@ -60,8 +63,14 @@ class TorchRuntime:
         set_precision(model, precision)
         self.network = PhotoNetwork(model, self.description).to(self.device)
         cast_weights_once(model, self.device)
+        parts = FeatureGate, GuidedSampler, PhotoSampler
+        self.has_banks = any(isinstance(module, parts) for module in model.modules())
 
     @torch.inference_mode()
     def __call__(self, photos: np.ndarray) -> dict[str, np.ndarray]:
         outputs = self.network(torch.from_numpy(photos).to(self.device))
         return {name: output.contiguous().cpu().numpy() for name, output in outputs.items()}
+
+    def bank_rows(self, prepared: np.ndarray, shape: tuple[int, ...]) -> list[Row]:
+        """The gates and offsets for one prepared photo, whose original has `shape`."""
+        return bank_rows(self.network, torch.from_numpy(prepared[None]).to(self.device), shape)
