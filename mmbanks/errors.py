@@ -9,6 +9,15 @@ class InputError(ValueError):
     """A fault in a user's files, options or config. Commands print it without a traceback."""
 
 
+class MisfitError(InputError):
+    """Sound weights that are not those of the network, input or classes at hand."""
+
+
+def first_line(error: Exception) -> str:
+    cause = getattr(error, 'strerror', None) or str(error).strip().partition('\n')[0]
+    return cause or type(error).__name__
+
+
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     if value not in choices:
         raise InputError(f'{name} must be one of {", ".join(map(repr, choices))}, not {value!r}.')
@@ -22,8 +31,7 @@ def reading(path: str | PathLike[str], what: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        cause = getattr(error, 'strerror', None) or str(error).strip().partition('\n')[0]
-        raise InputError(f'{path}: cannot read {what}: {cause or type(error).__name__}') from error
+        raise InputError(f'{path}: cannot read {what}: {first_line(error)}') from error
 
 
 def raise_failures(failures: list[str]) -> None:

@@ -101,3 +101,24 @@ def test_a_description_cannot_name_a_function(place, marker, tmp_path, depth_run
 def test_damage_is_named(change, message, tmp_path, depth_run):
     with pytest.raises(InputError, match=message):
         mmbanks.load(changed(depth_run[1], tmp_path / 'a.pth', change))
+
+
+@pytest.mark.parametrize(
+    'change, message',
+    [
+        (dict(embed_dims=2**20, feedforward_channels=2**22), 'of another shape'),
+        (dict(num_layers=10**10), 'more layers than it has weights'),
+    ],
+)
+def test_a_description_cannot_ask_for_terabytes(change, message, tmp_path, depth_run):
+    def enlarge(_, description):
+        description['model']['backbone']['arch'].update(change)
+
+    with pytest.raises(InputError, match=message):
+        mmbanks.load(changed(depth_run[1], tmp_path / 'a.pth', enlarge))
+
+
+def test_a_view_cannot_pass_for_a_large_weight(tmp_path):
+    torch.save(dict(weight=torch.zeros(1).expand(2**20, 2**20)), tmp_path / 'a.pth')
+    with pytest.raises(InputError, match='claim more values'):
+        mmbanks.load(tmp_path / 'a.pth')

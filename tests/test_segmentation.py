@@ -18,8 +18,9 @@ from mmseg.structures import SegDataSample
 import mmbanks
 from mmbanks.inference.torch_runtime import PhotoNetwork
 from mmbanks.io.photos import read_photo
-from mmbanks.models.loading import build_described, build_model
+from mmbanks.models.loading import build_model, load_model
 from mmbanks.models.precision import set_precision
+from mmbanks.weights.checkpoints import write_checkpoint
 from mmbanks.weights.description import Description
 
 SEG = 'segmentation/vits_bank_nyu40.py'
@@ -162,7 +163,7 @@ def test_tta_iou_and_pictures(class_run, data, tmp_path):
         ),
     ],
 )
-def test_any_four_level_backbone(backbone, channels):
+def test_any_four_level_backbone(backbone, channels, tmp_path):
     parts = dict(
         neck=dict(type='BankNeck', in_channels=channels),
         decode_head=dict(type='BankRefineHead', in_channels=channels, num_classes=5),
@@ -178,9 +179,9 @@ def test_any_four_level_backbone(backbone, channels):
     x, _, samples = batch(5, (65, 97))
     model.loss(x, samples)['decode.loss_ce'].backward()
     assert all(p.grad is not None for p in model.parameters())
-    rebuilt = build_described(Description.from_config(cfg, model, {}), 'model')
-    rebuilt.load_state_dict(model.state_dict())
-    assert rebuilt.eval()(x).equal(model.eval()(x))
+    content = dict(state_dict=model.state_dict())
+    write_checkpoint(tmp_path / 'a.pth', Description.from_config(cfg, model, {}), content)
+    assert load_model(tmp_path / 'a.pth')[0](x).equal(model.eval()(x))
 
 
 def test_the_guides_example(tmp_path):

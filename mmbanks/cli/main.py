@@ -8,10 +8,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from mmbanks import __version__
-from mmbanks.cli import check, configs, export, footprint, label, predict, render, test, train
+from mmbanks.cli import (
+    check,
+    configs,
+    export,
+    footprint,
+    label,
+    predict,
+    render,
+    report,
+    test,
+    train,
+)
 from mmbanks.errors import InputError
 
-COMMANDS = (predict, train, test, check, label, export, render, footprint, configs)
+COMMANDS = (predict, train, test, report, check, label, export, render, footprint, configs)
 
 
 def build_parser() -> argparse.ArgumentParser:

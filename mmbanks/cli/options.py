@@ -52,7 +52,7 @@ def run_job(name: str, args: argparse.Namespace, *own: str) -> None:
     """Call a function of `mmbanks.engine.jobs` with the shared options and those named."""
     os.environ.setdefault('LOCAL_RANK', str(args.local_rank))
     from mmbanks.engine import jobs
-    from mmbanks.engine.runner import leave_process_group
+    from mmbanks.engine.hardware import leave_process_group
 
     names = 'config', 'work_dir', 'data_root', 'device', 'launcher', *own
     getattr(jobs, name)(options=args.cfg_options, **{key: getattr(args, key) for key in names})
@@ -65,10 +65,14 @@ def add_device_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
+def add_size_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--size', type=positive, help="short side of the network's input (default: the model's)"
     )
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    add_size_option(parser)
     parser.add_argument(
         '--batch-size', type=positive, help='photos per pass (default: suits the device)'
     )

@@ -2,12 +2,13 @@
 
 import argparse
 
-from mmbanks.cli.options import add_runner_options, run_job
+from mmbanks.cli.options import add_runner_options, add_size_option, run_job
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_runner_options(parser)
     parser.add_argument('checkpoint', help='a checkpoint, a zoo name or Depth Anything V2')
+    add_size_option(parser)
     parser.add_argument('--out', metavar='DIR', help='save the predictions')
     parser.add_argument('--show', action='store_true', help='show pictures in a window')
     parser.add_argument(
@@ -20,4 +21,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    run_job('test', args, 'checkpoint', 'out', 'show', 'show_dir', 'wait_time', 'tta')
+    run_job('test', args, 'checkpoint', 'size', 'out', 'show', 'show_dir', 'wait_time', 'tta')

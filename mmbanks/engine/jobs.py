@@ -1,14 +1,24 @@
 """Training and testing as functions. The commands call these."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
 from mmengine import Config
 
 from mmbanks.engine import configs
 from mmbanks.engine.config_check import check_config
-from mmbanks.engine.runner import BankRunner, step_checkpoints
+from mmbanks.engine.console_hook import tell
+from mmbanks.engine.overrides import naming_typos
+from mmbanks.engine.runner import BankRunner
+from mmbanks.engine.work_folder import BEST, best_checkpoint
+from mmbanks.errors import InputError
 from mmbanks.io.files import StrPath
+from mmbanks.models.loading import read_model
+from mmbanks.weights.description import resize_steps
 
 
 def train(
@@ -37,12 +47,16 @@ def train(
     cfg = _read(config, options, data_root, work_dir, device, launcher)
     cfg.resume = resume or cfg.get('resume', False)
     if amp:
-        configs.use_amp(cfg)
+        cfg.amp = True
     check_config(cfg, ('train_dataloader', 'val_dataloader'))
-    with BankRunner.from_cfg(cfg) as runner:
+    _require(cfg, 'train_dataloader')
+    with _runner(cfg) as runner:
         runner.train()
-    best = Path(cfg.work_dir, 'best.pth')
-    return best if best.is_file() else [best, *step_checkpoints(cfg.work_dir)][-1]
+        # Only the first of several machines has the file.
+        best = best_checkpoint(cfg.work_dir) or Path(cfg.work_dir, BEST)
+        if best.is_file():
+            tell(runner, f'The model is {best}, and its curves are {best.with_name("curves.png")}')
+    return best
 
 
 def test(
@@ -53,6 +67,7 @@ def test(
     data_root: StrPath | None = None,
     device: str | None = None,
     options: dict[str, Any] | None = None,
+    size: int | None = None,
     out: StrPath | None = None,
     show_dir: StrPath | None = None,
     show: bool = False,
@@ -64,6 +79,7 @@ def test(
 
     Args:
         checkpoint: A checkpoint, a zoo name or Depth Anything V2.
+        size: The short side of the network's input; by default the checkpoint's own.
         out: A folder for the predictions.
         show_dir: A folder for pictures of the predictions.
         show, wait_time: Show each picture in a window, for this many seconds.
@@ -72,14 +88,42 @@ def test(
     cfg = _read(config, options, data_root, work_dir, device, launcher)
     cfg.load_from, cfg.resume = str(checkpoint), False
     check_config(cfg, ('test_dataloader',))
+    _require(cfg, 'test_dataloader')
+    if tta and size:
+        raise InputError('--tta takes its sizes from tta_pipeline. Leave --size out.')
+    if any(key.startswith('test_dataloader') and key.endswith('.size') for key in options or ()):
+        size = size or next((step['size'] for step in resize_steps(cfg.test_dataloader)), None)
     if show or show_dir:
-        configs.draw_pictures(cfg, show_dir and str(show_dir), show, wait_time)
+        configs.draw_pictures(cfg, show_dir, show, wait_time)
     if out:
         configs.save_outputs(cfg, str(out))
     if tta:
-        configs.use_tta(cfg)
-    with BankRunner.from_cfg(cfg) as runner:
-        return runner.test()
+        note = configs.use_tta(cfg)
+    else:
+        note = configs.use_size(cfg, read_model(checkpoint)['description'], size)
+    with _runner(cfg) as runner:
+        return runner.test(dict(checkpoint=str(checkpoint), input=note))
+
+
+def _require(cfg: Config, loader: str) -> None:
+    if not (cfg.get('model') and cfg.get(loader)):
+        raise InputError(f'{cfg.filename or "The config"} needs a model and a {loader}.')
+
+
+@contextmanager
+def _runner(cfg: Config) -> Iterator[BankRunner]:
+    """A runner that leaves the process as it found it, ready for another job."""
+    was_deterministic = torch.are_deterministic_algorithms_enabled()
+    with warnings.catch_warnings(), naming_typos(cfg):
+        # The host warns of its own defaults, which no user can act on.
+        warnings.filterwarnings('ignore', module=r'mm(cv|engine|seg|pretrain)\.')
+        runner = BankRunner.from_cfg(cfg)
+        try:
+            yield runner
+        finally:
+            runner.close_log()
+            if torch.are_deterministic_algorithms_enabled() != was_deterministic:
+                torch.use_deterministic_algorithms(was_deterministic)
 
 
 def _read(

@@ -1,6 +1,9 @@
-"""A progress bar on terminals, and nothing elsewhere."""
+"""Progress bars."""
 
+import sys
+import time
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import TypeVar
 
 from rich import progress
@@ -11,6 +14,48 @@ T = TypeVar('T')
 
 
 def track(items: Iterable[T], title: str, total: int | None) -> Iterable[T]:
+    """Shows a bar on terminals, and nothing elsewhere."""
     console = Console(stderr=True)
     hidden = not console.is_terminal or total == 0
     return progress.track(items, escape(title), total, console=console, disable=hidden)
+
+
+class StatusBar:
+    """A bar with the time left and a status. Off a terminal it prints a line now and then.
+
+    Args:
+        done: Steps that an earlier start has taken.
+    """
+
+    LINE_SECONDS = 30
+
+    def __init__(self, title: str, total: int, done: int = 0) -> None:
+        self.title, self.total, self.first = title, total, done
+        self.started = self.printed = time.monotonic()
+        console = Console(stderr=True)
+        self.is_drawn = console.is_terminal
+        self.bar = progress.Progress(
+            progress.BarColumn(20),
+            progress.TextColumn('{task.description}', markup=False),
+            console=console,
+            transient=True,
+            redirect_stdout=sys.stdout.isatty(),
+            refresh_per_second=2,
+        )
+        self.task = self.bar.add_task(title, total=total, completed=done)
+        if self.is_drawn:
+            self.bar.start()
+
+    def update(self, done: int, status: str = '') -> None:
+        now = time.monotonic()
+        left = (now - self.started) / max(done - self.first, 1) * (self.total - done)
+        text = f'{self.title} {done}/{self.total}, {timedelta(seconds=round(left))} left'
+        text += f', {status}' if status else ''
+        self.bar.update(self.task, completed=done, description=text)
+        if not self.is_drawn and now - self.printed > self.LINE_SECONDS:
+            self.printed = now
+            print(text, flush=True)
+
+    def close(self) -> None:
+        if self.is_drawn:
+            self.bar.stop()

@@ -1,15 +1,17 @@
 """From a name or file to a loaded network: `read_model`, `build_described`, then `load_into`."""
 
-import json
+from collections.abc import Callable
 from typing import Any
 
+import torch
 from mmengine import Config
 from mmengine.model import revert_sync_batchnorm
 from mmengine.registry import DefaultScope
 from mmseg.registry import MODELS
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
-from mmbanks.errors import InputError, reading
+from mmbanks.errors import InputError, MisfitError, reading
 from mmbanks.imports import quiet_host
 from mmbanks.io.files import StrPath
 from mmbanks.models import depth_anything
@@ -17,10 +19,7 @@ from mmbanks.models.backbones import import_mmpretrain
 from mmbanks.models.encoders import read_dinov2
 from mmbanks.weights.checkpoints import read_checkpoint
 from mmbanks.weights.description import Description, nested_dicts
-from mmbanks.weights.state import load_strictly
-
-# Options that change what a network computes, but not the names or shapes of its weights.
-_WEIGHTLESS = ('out_indices', 'gate', 'activation', 'align_corners', 'limit')
+from mmbanks.weights.state import State, check_shapes, load_strictly
 
 # A config's `type` can name any importable function, so a stored one may use only these.
 BUILDABLE = {
@@ -40,10 +39,33 @@ def load_model(source: StrPath) -> tuple[nn.Module, Description]:
         raise InputError(
             f"{source} is neither an mmbanks model nor Depth Anything's, so its network is unknown."
         )
+    _check_outline(description, content, source)
     model = build_described(description, source)
     load_into(model, content, source)
     model.eval()
     return model, description
+
+
+class _RealLinspace(TorchFunctionMode):
+    """The host's transformers read their drop rates out of a `linspace` as they are built."""
+
+    def __torch_function__(self, func: Callable, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        on_cpu = dict(device='cpu') if func is torch.linspace else {}
+        return func(*args, **(kwargs or {}) | on_cpu)
+
+
+def _check_outline(description: Description, content: dict[str, Any], source: StrPath) -> None:
+    """Compare shapes on the meta device, since a description can ask for any amount of memory."""
+    with reading(source, "the model's description"):
+        for part in nested_dicts(description.model):
+            for key in ('num_layers', 'depths'):  # layers take memory even without weights
+                counts = part.get(key, 0)
+                total = sum(map(abs, counts if isinstance(counts, list) else [counts]))
+                if total > len(content['state_dict']):
+                    raise MisfitError(f'{source} describes more layers than it has weights for.')
+    with torch.device('meta'), _RealLinspace():
+        outline = build_described(description, source)
+    check_shapes(outline, _state_for(outline, content, source), source)
 
 
 def read_model(source: StrPath) -> dict[str, Any]:
@@ -83,35 +105,24 @@ def build_model(cfg: Config) -> nn.Module:
 
 def load_into(model: nn.Module, content: dict[str, Any], source: StrPath) -> None:
     """Load what `read_model` gave: ours, Depth Anything's or a plain state dict."""
-    description, state = content['description'], content['state_dict']
-    if content.get('is_depth_anything'):
-        state = depth_anything.neutral_banks(model, description, source) | state
-    kind = getattr(model, 'depth_kind', None)
-    if description and kind and description.depth_kind not in (kind, None):
-        raise InputError(f'{source} predicts {description.depth_kind}, but the config says {kind}.')
-    if not hasattr(model, 'auxiliary_head'):
-        state = {k: v for k, v in state.items() if not k.startswith('auxiliary_head.')}
+    state = _state_for(model, content, source)
+    if content['description']:
+        check_kind(model, content['description'], source)
     load_strictly(model, state, source)
 
 
-def _weightless_settings(model: nn.Module) -> dict[str, str]:
-    return {
-        f'{option} of {name or "the model"}': json.dumps(value)
-        for name, module in model.named_modules()
-        for option in _WEIGHTLESS
-        if isinstance(value := vars(module).get(option), bool | float | str | list | tuple)
-    }
+def check_kind(model: nn.Module, description: Description, source: StrPath) -> None:
+    kind = getattr(model, 'depth_kind', None)
+    if kind and description.depth_kind not in (kind, None):
+        raise MisfitError(
+            f'{source} predicts {description.depth_kind}, but the config says {kind}.'
+        )
 
 
-def check_same_network(model: nn.Module, description: Description, source: StrPath) -> None:
-    """Refuse a model that would take these weights without complaint and compute something else."""
-    try:
-        trained = _weightless_settings(build_described(description, source))
-    except InputError:  # it has parts of the user's own, so only its weights can be compared
-        return
-    for setting, value in _weightless_settings(model).items():
-        if trained.get(setting, value) != value:
-            raise InputError(
-                f'{source} was trained with {trained[setting]} as the {setting}, but the config '
-                f'has {value}. Use the config that it was trained with.'
-            )
+def _state_for(model: nn.Module, content: dict[str, Any], source: StrPath) -> State:
+    state = content['state_dict']
+    if content.get('is_depth_anything'):
+        state = depth_anything.neutral_banks(model, content['description'], source) | state
+    if not hasattr(model, 'auxiliary_head'):
+        state = {k: v for k, v in state.items() if not k.startswith('auxiliary_head.')}
+    return state

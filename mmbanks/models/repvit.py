@@ -2,7 +2,7 @@
 
 from mmengine.logging import MMLogger
 from mmpretrain.models import TIMMBackbone
-from torch import Tensor
+from torch import Tensor, nn
 
 from mmbanks.errors import check_choice
 from mmbanks.models.encoders import load_repvit
@@ -28,6 +28,8 @@ class RepViT(HasPrecision, TIMMBackbone):
         logger.setLevel('WARNING')  # the wrapper logs its maps' shapes, even in `predict`
         super().__init__(f'repvit_{arch}', features_only=True)
         logger.setLevel(level)
+        # Statistics over one GPU's four images are too noisy. A lone process reverts this.
+        nn.SyncBatchNorm.convert_sync_batchnorm(self.timm_model)
         self.weights = weights
         self.timm_model.set_grad_checkpointing(with_cp)
 

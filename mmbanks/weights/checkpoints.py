@@ -68,4 +68,8 @@ def _read_torch(path: Path) -> dict[str, Any]:
     content = content if 'state_dict' in content else {'state_dict': content}
     if not all(isinstance(k, str) and torch.is_tensor(v) for k, v in content['state_dict'].items()):
         raise InputError(f'{path} holds no state dict of named tensors.')
+    # Views can give a few stored bytes any shape. Tied weights stay far below this.
+    claimed = sum(v.numel() * v.element_size() for v in content['state_dict'].values())
+    if claimed > 8 * path.stat().st_size:
+        raise InputError(f'{path} is damaged: its weights claim more values than the file holds.')
     return content

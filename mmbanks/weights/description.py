@@ -28,17 +28,11 @@ class Description:
     @classmethod
     def from_config(cls, cfg: Any, model: Any, metainfo: dict[str, Any]) -> 'Description':
         """Of the `model` built from `cfg`. `metainfo` is the dataset's, and names the classes."""
-        steps = nested_dicts(cfg.get('test_dataloader') or cfg.get('val_dataloader'))
-        resize = next((step for step in steps if step.get('type') == 'ResizeForNetwork'), {})
+        resize = resize_step(cfg)
         multiple = resize.get('multiple', 14) if resize else getattr(model.backbone, 'MULTIPLE', 32)
         has_classes = getattr(model.decode_head, 'output', CLASSES) == CLASSES
-        network = _without_training(
-            {'data_preprocessor': cfg.get('data_preprocessor'), **cfg.model}
-        )
-        if (weights := network['backbone'].get('weights')) and not is_hub_id(weights):
-            network['backbone']['weights'] = None  # a local path may be private
         return cls(
-            model=json.loads(json.dumps(network, default=str)),
+            model=network_of(cfg),
             size=resize.get('size'),
             multiple=multiple,
             depth_kind=getattr(model, 'depth_kind', None),
@@ -60,7 +54,34 @@ class Description:
         return json.dumps({'format_version': FORMAT_VERSION, **asdict(self)})
 
 
+def as_stored(value: Any) -> Any:
+    """`value` as it comes back from JSON."""
+    return json.loads(json.dumps(value, default=str))
+
+
+def network_of(cfg: Any) -> dict[str, Any]:
+    """The config's network and normalisation, as a description holds them."""
+    model = cfg.model.get('module', cfg.model)  # test-time augmentation wraps it
+    network = {'data_preprocessor': cfg.get('data_preprocessor'), **model}
+    network = _without_training(as_stored(network))
+    for part in nested_dicts(network['backbone']):
+        if (weights := part.get('weights')) and not is_hub_id(str(weights)):
+            part['weights'] = None  # a local path may be private
+    return network
+
+
+def resize_steps(loader: Any) -> list[dict]:
+    return [step for step in nested_dicts(loader) if step.get('type') == 'ResizeForNetwork']
+
+
+def resize_step(cfg: Any) -> dict:
+    """The step that gives a config's model its size; empty if there is none."""
+    return (resize_steps(cfg.get('test_dataloader') or cfg.get('val_dataloader')) or [{}])[0]
+
+
 def _without_training(config: Any) -> Any:
+    if isinstance(config, list):
+        return [_without_training(part) for part in config]
     if not isinstance(config, dict):
         return config
     return {k: _without_training(v) for k, v in config.items() if k not in _TRAINING_ONLY}

@@ -6,14 +6,13 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from mmbanks.errors import InputError
+from mmbanks.errors import InputError, MisfitError
 from mmbanks.io.files import StrPath
 
 State = dict[str, Tensor]
 
 
-def load_strictly(module: nn.Module, state: Mapping[str, Tensor], source: StrPath) -> None:
-    """Load every weight or none."""
+def check_shapes(module: nn.Module, state: Mapping[str, Tensor], source: StrPath) -> None:
     own = module.state_dict()
     faults = {
         'missing': [key for key in own if key not in state],
@@ -24,7 +23,12 @@ def load_strictly(module: nn.Module, state: Mapping[str, Tensor], source: StrPat
         f'{len(keys)} {fault} (such as {keys[0]})' for fault, keys in faults.items() if keys
     )
     if report:
-        raise InputError(f'{source} does not fit this model. Weights: {report}.')
+        raise MisfitError(f'{source} does not fit this model. Weights: {report}.')
+
+
+def load_strictly(module: nn.Module, state: Mapping[str, Tensor], source: StrPath) -> None:
+    """Load every weight or none."""
+    check_shapes(module, state, source)
     if broken := first_non_finite(state):
         raise InputError(f'{source}: the weight {broken} holds NaN or infinity.')
     module.load_state_dict(state)
