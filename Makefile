@@ -1,7 +1,9 @@
 PYTHON ?= python3
+NYU ?= data/nyu
 BIN := .venv/bin
+NO_GPU := make test-gpu needs a CUDA GPU, and torch finds none here. Nothing was tested.
 
-.PHONY: demo test
+.PHONY: demo test test-gpu
 
 demo: .venv/installed
 	$(BIN)/python tools/demo.py
@@ -11,7 +13,16 @@ test: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
+
+# The CUDA tests, which include a short training in each precision, and then the benchmarks.
+test-gpu: .venv/installed
+	@$(BIN)/python -c 'import sys, torch; sys.exit(None if torch.cuda.is_available() else "$(NO_GPU)")'
+	$(BIN)/pytest -k cuda
+	$(BIN)/python benchmarks/sampler.py
+	$(BIN)/python benchmarks/inference.py
+	@if [ -d "$(NYU)" ]; then $(BIN)/python benchmarks/training.py --data-root "$(NYU)"; \
+	else echo 'The training benchmark was left out. It needs NYU: make test-gpu NYU=DIR'; fi
 
 .venv/installed: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv
