@@ -57,7 +57,7 @@ def decoded(path):
     [
         ('uneven.webm', dict(milliseconds=UNEVEN)),
         ('uneven.mp4', dict(milliseconds=UNEVEN)),
-        ('trimmed.mp4', dict(milliseconds=range(-400, 500, 100))),
+        ('trimmed.mp4', dict(milliseconds=range(-401, 499, 100))),
         ('longer_sound.mkv', dict(seconds_of_sound=2)),
         ('phone.3gp', {}),
         ('old.avi', {}),

@@ -148,6 +148,8 @@ class _Progress:
             if self.previous is not None:  # at a variable rate, the last frame may linger as long
                 self.slack = max(self.slack, (packet.dts - self.previous - duration / 2) * tick)
             self.previous = packet.dts
+            if packet.is_discard:  # a trim that begins within a frame counts the rest of it
+                self.slack = max(self.slack, duration * tick)
 
     def shortfall(self) -> str | None:
         if self.stated and self.end + self.slack + _ROUNDING < self.stated:
