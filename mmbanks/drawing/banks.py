@@ -81,9 +81,11 @@ def _draw_panel(axes: Any, scale: Any, photo: np.ndarray, values: np.ndarray) ->
     place = dict(extent=(0, width, height, 0), aspect='auto')
     axes.imshow(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), cmap='gray', vmin=0, vmax=255, **place)
     if values.ndim == 3:
-        shown, label = values.mean(axis=0), 'factor, mean of the channels'
-        reach = max(float(np.percentile(np.abs(shown - 1), 99)), 0.01)
-        colours = dict(cmap='RdBu_r', vmin=1 - reach, vmax=1 + reach)
+        # In a plain mean, channels that rise would hide those that fall.
+        shown = np.abs(values - 1).mean(axis=0)
+        label = f'distance from 1 (mean factor {values.mean():.2f})'
+        low, high = np.percentile(shown, (1, 99))
+        colours = dict(cmap='magma', vmin=low, vmax=max(high, low + 0.001))
     else:
         shown, label = np.hypot(*values).mean(axis=0), "length in the photo's pixels"
         colours = dict(cmap='viridis', vmin=0, vmax=max(float(np.percentile(shown, 99)), 0.01))

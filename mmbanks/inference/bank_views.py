@@ -17,8 +17,9 @@ _ARROWS = (
 _ROWS = {
     'gate': (
         'Gates: how the feature bank reweights each block',
-        'Each block multiplies its features by these factors, from the coarsest block to the '
-        'finest.\nRed strengthens, blue weakens, and 1 changes nothing.',
+        'Each block, from the coarsest to the finest, multiplies every feature by a factor; 1 '
+        'changes nothing.\nColour is how far the factors lie from 1 on average, so the bank acts '
+        'most where it is bright.',
     ),
     'up': (
         'Offsets: how the sampling bank steers upsampling',

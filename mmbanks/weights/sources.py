@@ -75,7 +75,7 @@ def identify_transformers_model(source: str) -> dict[str, str]:
 
 def _name(source: StrPath) -> str:
     named = is_hub_id(source) or zoo.find(source)
-    return os.fspath(source) if named else Path(source).resolve().name
+    return os.fspath(source) if named else os.path.basename(os.path.abspath(source))
 
 
 def _sha256(path: Path) -> str:
