@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
+from mmseg.evaluation import CityscapesMetric
 from mmseg.registry import HOOKS
 from mmseg.structures import SegDataSample
 from PIL import Image
@@ -141,8 +142,12 @@ class SaveDepthHook(Hook):
         self.out_dir = out_dir
         self.identity: dict[str, str] = {}
         self.mask_names: dict[str, str] | None = None
+        self.saves_masks = True
 
     def before_test(self, runner: Runner) -> None:
+        # That metric scores masks that it has written under the same names, with other numbers.
+        metrics = runner.test_evaluator.metrics
+        self.saves_masks = not any(isinstance(metric, CityscapesMetric) for metric in metrics)
         if source := runner.cfg.get('load_from'):
             self.identity = identify(source)
 
@@ -152,7 +157,7 @@ class SaveDepthHook(Hook):
         for sample in outputs:
             if 'pred_depth_map' in sample:
                 self._save_depth(sample)
-            if 'pred_sem_seg' in sample:
+            if 'pred_sem_seg' in sample and self.saves_masks:
                 self._save_mask(sample, runner.test_dataloader.dataset)
 
     def _save_depth(self, sample: SegDataSample) -> None:
