@@ -51,7 +51,7 @@ def test_upsampler_equals_equation_7(size, last):
     [
         ('literal', lambda z: z),
         ('sigmoid', lambda z: 2 / (1 + (-z).exp())),
-        ('bounded', lambda z: 0.5 + 1 / (1 + (-z / 8).exp())),
+        ('bounded', lambda z: 0.5 + 1 / (1 + (-z / 2).exp())),
     ],
 )
 def test_gate_equals_equations_4_and_5(name, squash):

@@ -7,7 +7,7 @@ _base_ = [
 ]
 size = 252
 model = dict(
-    backbone=dict(frozen_stages=12),
+    backbone=dict(frozen_stages=8),
     decode_head=dict(output='metres', loss_decode=dict(type='DetailLoss')),
 )
 feature_cache = dict(views=2)

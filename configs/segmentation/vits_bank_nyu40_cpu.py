@@ -9,7 +9,7 @@ size = 336
 model = dict(
     type='EncoderDecoder',
     data_preprocessor=dict(type='SegDataPreProcessor'),
-    backbone=dict(frozen_stages=12, out_indices=(8, 9, 10, 11)),
+    backbone=dict(frozen_stages=8, out_indices=(8, 9, 10, 11)),
     decode_head=dict(
         num_classes=40, loss_decode=dict(type='CrossEntropyLoss', avg_non_ignore=True)
     ),

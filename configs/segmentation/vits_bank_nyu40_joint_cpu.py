@@ -8,7 +8,7 @@ _base_ = [
 size = 252
 model = dict(
     type='JointEncoderDecoder',
-    backbone=dict(frozen_stages=12, out_indices=(8, 9, 10, 11)),
+    backbone=dict(frozen_stages=8, out_indices=(8, 9, 10, 11)),
     decode_head=dict(
         num_classes=40, loss_decode=dict(type='CrossEntropyLoss', avg_non_ignore=True)
     ),

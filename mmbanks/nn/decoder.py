@@ -13,7 +13,7 @@ from mmbanks.nn.resampling import resize
 from mmbanks.nn.sampler import GuidedSampler
 
 GATE_LIMITS = {'sigmoid': 1.0, 'bounded': 0.5, 'literal': None}  # how far a factor may be from 1
-_BOUNDED_SPAN = 16  # features grow to about 10 in training, and would pin a plain tanh to its ends
+_BOUNDED_SPAN = 4  # features grow to about 10 in training, and would pin a plain tanh to its ends
 LIGHT_UNIT_BLOCKS = 2  # a light decoder has residual units only in its deepest, smallest blocks
 
 

@@ -9,6 +9,7 @@ model = dict(
         light=True,
         photo_stage=True,
         gate='bounded',
+        guided_down=False,
         max_offset=0.75,
         dropout_ratio=0.0,
     ),
