@@ -48,6 +48,22 @@ def test_an_unread_override_is_named_with_the_nearest_key(depth, key, nearest):
         read_config(depth, {key: 1})
 
 
+@pytest.mark.parametrize(
+    'key, value, message',
+    [
+        ('param_scheduler.end', 5, r'as in param_scheduler\.0\.end'),
+        ('model.backbone', 'RepViT', 'a whole part'),
+        ('size', 126, 'already copied'),
+        ('train_cfg.max_iters', 'ten', 'whole number'),
+        ('train_dataloader.batch_size', 0, '1 or more'),
+        ('val_dataloader', None, 'Set all of'),
+    ],
+)
+def test_an_override_that_cannot_work_is_named(depth, key, value, message):
+    with pytest.raises(InputError, match=message):
+        check_config(read_config(depth, {key: value}))
+
+
 def test_options_that_a_config_leaves_out_can_be_set(depth):
     options = {
         'find_unused_parameters': True,

@@ -32,6 +32,9 @@ def test_a_resumed_run_is_read_whole(tmp_path):
     run = read_run(tmp_path)
     assert run.training['loss'] == run.validation['abs_rel'] == {10: 0.5, 20: 0.2, 40: 0.3}
     assert run.evaluations[0].scores == dict(abs_rel=0.2, d1=0.2)
+    write_start(tmp_path, '20300103_000000', {50: 0.4})  # a new run, its checkpoints deleted
+    add_evaluation(tmp_path / '20300103_000000', began=0)
+    assert read_run(tmp_path).validation['abs_rel'] == {50: 0.4}
 
 
 def test_runs_side_by_side(tmp_path, capsys):

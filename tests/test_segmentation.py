@@ -8,7 +8,15 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import ROOT, last_scores, mmbanks_command, relative_error, tiny_config, tiny_model
+from helpers import (
+    ROOT,
+    last_scores,
+    mmbanks_command,
+    relative_error,
+    save_image,
+    tiny_config,
+    tiny_model,
+)
 from mmengine import Config
 from mmengine.model import revert_sync_batchnorm
 from mmengine.structures import PixelData
@@ -16,9 +24,10 @@ from mmseg.apis import inference_model, init_model
 from mmseg.structures import SegDataSample
 
 import mmbanks
+from mmbanks.engine import jobs
 from mmbanks.inference.torch_runtime import PhotoNetwork
 from mmbanks.io.photos import read_photo
-from mmbanks.models.loading import build_model, load_model
+from mmbanks.models.loading import build_model, load_model, read_model
 from mmbanks.models.precision import set_precision
 from mmbanks.weights.checkpoints import write_checkpoint
 from mmbanks.weights.description import Description
@@ -136,6 +145,19 @@ def test_tta_iou_and_pictures(class_run, data, tmp_path):
     assert ((plain + mirrored.flip(2)).argmax(0).numpy() == labels).mean() > 0.999
     assert last_scores(tmp_path)['aAcc'] == pytest.approx(100 * np.mean(hits), abs=0.01)
     assert len(list((tmp_path / 'show').rglob('classes_*.png'))) == 3
+
+
+def test_masks_of_one_name_in_several_folders_are_all_saved(class_run, tmp_path):
+    for folder in 'abc':
+        save_image(tmp_path / 'images' / folder / '1.png', np.zeros((30, 40, 3), np.uint8))
+        save_image(tmp_path / 'masks' / folder / '1.png', np.zeros((30, 40), np.uint8))
+    own = dict(
+        type='FolderDataset', split='all', classes=read_model(class_run[1])['description'].classes
+    )
+    options = {f'test_dataloader.dataset.{key}': value for key, value in own.items()}
+    out = tmp_path / 'out'
+    jobs.test(*class_run, work_dir=tmp_path, data_root=tmp_path, options=options, out=out)
+    assert sorted(path.parent.name for path in out.rglob('*.png')) == ['a', 'b', 'c']
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,9 @@ def draw_curves(runs: Mapping[str, Run], path: StrPath) -> bool:
         for name in headlines(scores)
     }
     for name, title in _TRAINING.items():
-        if any(lines := [run.training.get(name) for run in runs.values()]):
+        # The host's `lr` is that of the first layer, which may be a share of `base_lr`.
+        lines = [r.training.get(f'base_{name}') or r.training.get(name) for r in runs.values()]
+        if any(lines):
             panels[title] = lines
     if not panels:
         return False
@@ -63,6 +65,8 @@ def draw_curves(runs: Mapping[str, Run], path: StrPath) -> bool:
             axis.set_title(title, fontsize=11)
             axis.set(xlabel='Step', xlim=(0, None))
             axis.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+            if title.startswith('Share'):
+                axis.set_ylim(-0.03, 1.03)
             axis.grid(alpha=0.3)
         keys = [Line2D([], [], **style) for style in styles]
         axes[0].figure.legend(keys, list(runs), loc='outside upper center', ncols=3, frameon=False)

@@ -18,6 +18,11 @@ from mmbanks.io.scores import CLASS_SCORES, DEPTH_SCORES, bare_name, direction
 from mmbanks.kinds import CLASSES
 from mmbanks.models.precision import PRECISIONS
 
+_LOOPS = (
+    ('train_dataloader', 'train_cfg', 'optim_wrapper'),
+    ('val_dataloader', 'val_cfg', 'val_evaluator'),
+    ('test_dataloader', 'test_cfg', 'test_evaluator'),
+)
 _SCORES_OF = dict(StreamingDepthMetric=DEPTH_SCORES, IoUMetric=CLASS_SCORES)
 
 
@@ -28,12 +33,26 @@ def check_config(cfg: Config, loaders: Sequence[str] = LOADERS) -> None:
         loaders: The dataloaders that the job will read. No photo or label is opened.
     """
     check_choice('precision', cfg.get('precision', 'auto'), PRECISIONS)
+    if cfg.get('model'):  # `mmbanks check` also takes a config of data alone
+        _check_loops(cfg, loaders)
     if heads := _class_heads(cfg.get('model') or {}):
         with naming_typos(cfg), DefaultScope.overwrite_default_scope('mmseg'):
             _check_classes(heads, list(_class_lists(cfg, loaders)))
     if 'train_dataloader' in loaders:
         fit_short_run(cfg)
         _check_save_best(cfg)
+
+
+def _check_loops(cfg: Config, loaders: Sequence[str]) -> None:
+    for keys in _LOOPS:
+        if 0 < len(absent := [key for key in keys if cfg.get(key) is None]) < len(keys):
+            raise InputError(
+                f'The config lacks {absent[0]}. Set all of {", ".join(keys)}, or none.'
+            )
+    for loader in filter(cfg.get, loaders):
+        size = cfg[loader].get('batch_size', 1)
+        if not isinstance(size, int) or size < 1:
+            raise InputError(f'{loader}.batch_size must be 1 or more, not {size!r}.')
 
 
 def _class_heads(model: dict[str, Any]) -> list[tuple[str, dict]]:

@@ -8,7 +8,7 @@ from typing import Any
 from mmengine import Config
 
 from mmbanks.datasets.inspection import leaf_datasets
-from mmbanks.engine.overrides import check_overrides
+from mmbanks.engine.overrides import check_overrides, check_path
 from mmbanks.engine.schedule import follow_length
 from mmbanks.errors import InputError, reading
 from mmbanks.imports import import_extra
@@ -49,6 +49,7 @@ def _read_file(path: str) -> Config:
 def _override(cfg: Config, options: dict[str, Any]) -> None:
     written = copy.deepcopy(cfg).to_dict()
     for key, value in options.items():
+        check_path(written, key, value)
         with reading(key, 'this setting'):
             cfg.merge_from_dict({key: copy.deepcopy(value)})
     check_overrides(written, cfg, options)
@@ -130,7 +131,8 @@ def save_outputs(cfg: Config, folder: str) -> None:
         *(cfg.get('custom_hooks') or []),
         dict(type='SaveDepthHook', out_dir=folder),
     ]
-    metrics = cfg.test_evaluator
-    for metric in metrics if isinstance(metrics, list) else [metrics]:
-        if metric['type'] != 'StreamingDepthMetric':
-            metric['output_dir'] = folder
+    for metric in as_list(cfg.test_evaluator):
+        if metric['type'] == 'CityscapesMetric':  # it scores its own files, and would delete them
+            metric.update(output_dir=str(Path(folder, 'cityscapes')), keep_results=True)
+        elif metric.get('format_only'):  # it writes what a benchmark's server takes
+            metric['output_dir'] = str(Path(folder, 'submission'))

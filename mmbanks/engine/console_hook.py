@@ -51,6 +51,7 @@ class ConsoleHook(Hook):
 
     def before_train(self, runner: Runner) -> None:
         tell(runner, f'Training on {runner.device}. The log is {runner.logger.log_file}')
+        add_evaluation(runner.log_dir, began=runner.iter)
         self.bar = StatusBar('Step', runner.max_iters, runner.iter)
         self.drawn_at = time.monotonic()
 

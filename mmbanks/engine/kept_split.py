@@ -1,12 +1,14 @@
 """A run's validation frames, kept in its work folder so that added files cannot move them."""
 
 import json
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from mmengine.dist import broadcast_object_list, is_main_process
+from mmengine.logging import print_log
 from mmseg.registry import DATASETS
 
 from mmbanks.datasets.base import DenseDataset
@@ -29,6 +31,12 @@ def choose_split(validation: Sequence[dict], work_dir: StrPath, resumed: bool) -
     shared: list[Any] = [_read(work_dir) if resumed and is_main_process() else None]
     broadcast_object_list(shared)
     if (stored := shared[0]) is None:
+        if resumed and carved:
+            message = (
+                f'{work_dir} has no {_FILE}, so the validation frames are chosen anew. If they '
+                'differ from the earlier ones, the model may have been trained on them.'
+            )
+            print_log(message, 'current', logging.WARNING)
         bare: dict[str, Any] = dict(pipeline=[], indices=None)
         names = [DATASETS.build({**part, **bare}).sample_names() for part in carved]
     elif len(stored) == len(carved):

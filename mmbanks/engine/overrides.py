@@ -47,6 +47,21 @@ _UNTYPED: dict[str, Collection[str]] = {
 }  # fmt: skip
 
 
+def check_path(written: dict[str, Any], key: str, value: Any) -> None:
+    """Refuse a dotted `key` that takes a list for a dict, or a whole part for one value."""
+    part, steps = written, key.split('.')
+    for depth, step in enumerate(steps):
+        if isinstance(part, list | tuple) and _child(part, step) is None:
+            path = '.'.join(steps[:depth])
+            raise InputError(
+                f'{key} cannot be set: {path} is a list of {len(part)}. Give a position, as in '
+                f'{path}.0.{steps[-1]}.'
+            )
+        part = _child(part, step)
+    if isinstance(part, dict) and 'type' in part and isinstance(value, int | float | str):
+        raise InputError(f'{key} is a whole part. Set one of its options, as in {key}.type.')
+
+
 def check_overrides(written: dict[str, Any], cfg: Config, keys: Iterable[str]) -> None:
     """Refuse the dotted `keys` that turned `written` into `cfg` if nothing reads one of them."""
     imports = (cfg.get('custom_imports') or {}).get('imports') or []
@@ -120,7 +135,7 @@ def _nearest_path(key: str, cfg: Config) -> str | None:
     paths = list(_read_settings(cfg))
     last = _nearest(key.rpartition('.')[2], {path.rpartition('.')[2] for path in paths}, 0.7)
     alike = [path for path in paths if path.rpartition('.')[2] == last]
-    return _nearest(key, alike, 0) or _nearest(key, paths, 0.5)
+    return _nearest(key, alike, 0)
 
 
 def _unread(key: str, nearest: str | None, why: str = '') -> InputError:

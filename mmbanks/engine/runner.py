@@ -88,7 +88,7 @@ class BankRunner(Runner):
         while not self.distributed and Path(self.work_dir, self.timestamp).exists():
             time.sleep(0.2)  # a start's folder is named by its second
             super().setup_env(env_cfg)
-        self.device = choose_device(device, training=self.cfg.get('train_cfg') is not None)
+        self.device = choose_device(device)
         if self.device.type == 'cuda':
             torch.cuda.set_device(self.device)
         elif self.device.type == 'cpu':
@@ -135,6 +135,7 @@ class BankRunner(Runner):
         return super().build_optim_wrapper(optim_wrapper)
 
     def train(self) -> nn.Module:
+        choose_device(str(self.device), training=True)
         with work_folder.claim(self.work_dir, self._resume) as self._latest:
             if self._latest:
                 # Before the sampler is built, so that it repeats the first run's order.

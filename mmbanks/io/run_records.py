@@ -1,7 +1,8 @@
 """Reads what trainings and tests have recorded in a work folder.
 
 Each start has a folder named by its time. In it the host writes `vis_data/scalars.json` and a
-test's `TIME.json`; we add `vis_data/evaluations.json`, with one line for each validation or test.
+test's `TIME.json`; we add `vis_data/evaluations.json`, with one line for each validation or test,
+and one for the step that a training began at.
 """
 
 import json
@@ -71,10 +72,12 @@ def read_run(work_dir: StrPath) -> Run:
         for metrics in _lines(start / f'{start.name}.json'):
             test = Evaluation.from_metrics('test', metrics, **_matrix((records or [{}])[-1]))
         if rows := list(_lines(start / 'vis_data' / 'scalars.json')):
-            _continue(run.training, [row for row in rows if 'iter' in row])
-            _continue(run.validation, [row for row in rows if 'iter' not in row])
-            details |= {record['step']: record for record in records}
+            began = next((r['began'] for r in records if 'began' in r), rows[0]['step'] - 1)
+            _continue(run.training, began, [row for row in rows if 'iter' in row])
+            _continue(run.validation, began, [row for row in rows if 'iter' not in row])
+            details |= {record['step']: record for record in records if 'step' in record}
             deciding = _deciding_score(start)
+    run.validation = {name: series for name, series in run.validation.items() if series}
     if run.validation:
         run.evaluations.append(_best_validation(run.validation, deciding, details))
     if test:
@@ -88,10 +91,10 @@ def _lines(path: Path) -> Iterator[dict[str, Any]]:
             yield json.loads(line)
 
 
-def _continue(curves: dict[str, Series], rows: list[dict[str, Any]]) -> None:
+def _continue(curves: dict[str, Series], began: int, rows: list[dict[str, Any]]) -> None:
     """A restart repeats the steps since its checkpoint, and its values take their place."""
-    for series in curves.values() if rows else ():
-        for step in [step for step in series if step >= rows[0]['step']]:
+    for series in curves.values():
+        for step in [step for step in series if step > began]:
             del series[step]
     for row in rows:
         for key, value in row.items():
