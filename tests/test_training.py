@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -39,7 +40,7 @@ class Probe(Hook):
 
     def before_train_iter(self, runner, batch_idx, data_batch=None):
         if runner.iter == self.stop_at:
-            raise KeyboardInterrupt
+            signal.raise_signal(signal.SIGTERM)
         if runner.iter == self.spoil_at:
             runner.model.decode_head.conv_seg.bias.data += torch.inf
         names = [sample.sample_name for sample in data_batch['data_samples']]
