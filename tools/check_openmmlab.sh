@@ -8,9 +8,9 @@ if [ ! -e "$prefix/installed" ]; then
     micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge --override-channels \
         python=3.10 'mmcv=2.1.0=*cpu*' 'mmengine=0.10' torchvision pip
     "$prefix/bin/pip" install --quiet mmsegmentation==1.2.2 mmpretrain==1.2.0 ftfy regex \
-        'opencv-python<4.12' 'numpy<2' 'setuptools<80' pytest hypothesis
+        'opencv-python<4.12' 'numpy<2' 'setuptools<80' pytest hypothesis embreex trimesh
     # The install that docs/own-config.md gives.
-    "$prefix/bin/pip" install --quiet h5py huggingface_hub OpenEXR safetensors
+    "$prefix/bin/pip" install --quiet av filelock h5py huggingface_hub OpenEXR pillow-heif safetensors timm
     "$prefix/bin/pip" install --quiet --no-deps --editable .
     touch "$prefix/installed"
 fi
