@@ -26,6 +26,9 @@ def test_labels_shard_resume_and_load(depth_run, joint_run, data, tmp_path, caps
     metres = mmbanks.load(depth_run[1], precision='float32')(photos / 'room_0002.png').depth
     assert len(labels) == 4
     assert relative_error(labels.read_depth(labels.get_data_info(2)), 1 / metres) < 1e-4
+    swapped = labels.get_data_info(2) | dict(img_path=photos / 'room_0001.png')
+    with pytest.raises(ValueError, match='has changed since it was labelled'):
+        labels.read_depth(swapped)
     with pytest.raises(SystemExit, match='must not be mixed'):
         mmbanks_command(*label, joint_run[1])
     with pytest.raises(SystemExit, match='must lie outside'):

@@ -15,12 +15,11 @@ from mmbanks.datasets.splits import one_stretch, whole_scenes
 from mmbanks.errors import InputError, check_choice
 from mmbanks.io.class_masks import ClassCoding
 from mmbanks.io.depth_coding import DepthCoding
-from mmbanks.io.photos import PHOTO_SUFFIXES, UNREAD_PHOTO_SUFFIXES, read_photo
+from mmbanks.io.media import MEDIA_SUFFIXES
+from mmbanks.io.photos import PHOTO_SUFFIXES, read_photo
 from mmbanks.kinds import METRES
 
 Item = dict[str, Any]
-
-_SKIPPED_MEDIA = (*UNREAD_PHOTO_SUFFIXES, '.mp4', '.mov', '.avi', '.mkv', '.webm', '.m4v', '.3gp')
 
 
 class DenseDataset(BaseDataset):
@@ -122,8 +121,8 @@ class DenseDataset(BaseDataset):
 
     def find_photos(self, place: str) -> Files:
         """The photos in a folder. Other media there are named in a warning."""
-        files = Files.find('images', place, PHOTO_SUFFIXES + _SKIPPED_MEDIA)
-        if skipped := [name for name in files.names if name.lower().endswith(_SKIPPED_MEDIA)]:
+        files = Files.find('images', place, MEDIA_SUFFIXES)
+        if skipped := [name for name in files.names if not name.lower().endswith(PHOTO_SUFFIXES)]:
             self.warn_skipped(files, skipped, 'convert them to JPEG or PNG to use them')
             files.names = [name for name in files.names if name.lower().endswith(PHOTO_SUFFIXES)]
         return files

@@ -7,9 +7,10 @@ import numpy as np
 from mmseg.registry import DATASETS
 
 from mmbanks.datasets.base import DenseDataset, Item
+from mmbanks.errors import InputError
 from mmbanks.io import label_store
 from mmbanks.io.depth_files import read_png16
-from mmbanks.io.files import find_files
+from mmbanks.io.files import find_files, sha256_of
 from mmbanks.kinds import RELATIVE
 
 
@@ -48,4 +49,9 @@ class PseudoLabelDataset(DenseDataset):
         return item
 
     def read_depth(self, item: Item) -> np.ndarray:
-        return read_png16(item['depth_path'])[0]
+        inverse_depth, record = read_png16(item['depth_path'])
+        if record.get(label_store.PHOTO_KEY) not in (None, sha256_of(item['img_path'])):
+            raise InputError(
+                f'{item["img_path"]} has changed since it was labelled. Expected {self.LAYOUT}'
+            )
+        return inverse_depth
