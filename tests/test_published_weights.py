@@ -73,8 +73,8 @@ def test_repvit_loads_a_timm_classifier(tmp_path):
 def random_depth_anything(folder, layers=4, taps=(1, 2, 3, 4), width=32, heads=2, **options):
     torch.manual_seed(0)
     backbone = transformers.Dinov2Config(
-        hidden_size=width, num_hidden_layers=layers, num_attention_heads=heads, mlp_ratio=2, image_size=518,
-        out_indices=list(taps), reshape_hidden_states=False,
+        hidden_size=width, num_hidden_layers=layers, num_attention_heads=heads, mlp_ratio=2,
+        image_size=518, out_indices=list(taps), reshape_hidden_states=False,
     )  # fmt: skip
     config = transformers.DepthAnythingConfig(
         backbone_config=backbone,

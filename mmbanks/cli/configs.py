@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from mmbanks import shipped
 from mmbanks.errors import InputError
 from mmbanks.io.files import atomic_path, find_files
 
@@ -12,9 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    package = Path(__file__).parent.parent
-    in_wheel, in_checkout = package / '.mim' / 'configs', package.parent / 'configs'
-    source = in_wheel if in_wheel.is_dir() else in_checkout
+    source = shipped.CONFIGS
     texts = {
         args.folder / name: (source / name).read_bytes() for name in find_files(source, ['.py'])
     }

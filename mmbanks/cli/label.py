@@ -1,17 +1,9 @@
 """Write pseudo-labels (relative inverse depth) for photos. Run it again to resume."""
 
 import argparse
-import re
 
-from mmbanks.cli.options import add_model_options
+from mmbanks.cli.options import add_model_options, shard
 from mmbanks.kinds import DEPTH_KINDS
-
-
-def _shard(text: str) -> slice:
-    match = re.fullmatch(r'(\d+)/(\d+)', text)
-    if not match or int(match[1]) >= int(match[2]):
-        raise argparse.ArgumentTypeError(f'{text!r} is not I/N with I from 0 to N - 1')
-    return slice(int(match[1]), None, int(match[2]))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         '--shard',
-        type=_shard,
+        type=shard,
         default='0/1',
         metavar='I/N',
         help='do only part I of N, counted from 0',

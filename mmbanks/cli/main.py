@@ -13,6 +13,7 @@ from mmbanks.cli import (
     configs,
     export,
     footprint,
+    init,
     label,
     predict,
     render,
@@ -22,7 +23,7 @@ from mmbanks.cli import (
 )
 from mmbanks.errors import InputError
 
-COMMANDS = (predict, train, test, report, check, label, export, render, footprint, configs)
+COMMANDS = (predict, init, train, test, report, check, label, export, render, footprint, configs)
 
 
 def build_parser() -> argparse.ArgumentParser:

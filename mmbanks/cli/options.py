@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from typing import Any
 
 
@@ -9,6 +10,13 @@ def positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f'{text!r} is not a positive whole number')
     return int(text)
+
+
+def shard(text: str) -> slice:
+    match = re.fullmatch(r'(\d+)/(\d+)', text)
+    if not match or int(match[1]) >= int(match[2]):
+        raise argparse.ArgumentTypeError(f'{text!r} is not I/N with I from 0 to N - 1')
+    return slice(int(match[1]), None, int(match[2]))
 
 
 class _ConfigOptions(argparse.Action):

@@ -2,8 +2,7 @@
 
 import argparse
 
-from mmbanks.cli.label import _shard
-from mmbanks.cli.options import positive
+from mmbanks.cli.options import positive, shard
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         '--shard',
-        type=_shard,
+        type=shard,
         default='0/1',
         metavar='I/N',
         help='do only part I of N, counted from 0',

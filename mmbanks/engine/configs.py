@@ -10,6 +10,7 @@ from mmengine import Config
 from mmbanks.datasets.inspection import leaf_datasets
 from mmbanks.engine.overrides import check_overrides, check_path
 from mmbanks.engine.schedule import follow_length
+from mmbanks.engine.short_configs import expand, is_fact, is_short
 from mmbanks.errors import InputError, reading
 from mmbanks.imports import import_extra
 from mmbanks.io.files import StrPath
@@ -24,6 +25,11 @@ def read_config(
 ) -> Config:
     """The config of a file, or a copy of one that has been read, with `options` applied."""
     cfg = copy.deepcopy(path) if isinstance(path, Config) else _read_file(os.fspath(path))
+    if is_short(cfg):
+        facts = {key: value for key, value in (options or {}).items() if is_fact(key)}
+        options = {key: value for key, value in (options or {}).items() if key not in facts}
+        cfg.merge_from_dict(facts)
+        cfg = expand(cfg)
     written_root = cfg.get('data_root')
     if options:
         _override(cfg, options)
