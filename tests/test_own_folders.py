@@ -173,3 +173,16 @@ def test_added_files_move_few_frames():
         more = [*names, '5.jpg', '101.jpg', f'{2 * count}.jpg']
         moved.append(np.not_equal(one_stretch(names), one_stretch(more)[:count]).sum())
     assert np.median(moved) == 0 and np.mean(moved) < 2
+
+
+def test_a_copy_of_a_validation_photo_is_not_trained_on(tmp_path):
+    for index in range(20):
+        photo = np.full((50, 50, 3), 9, np.uint8)
+        photo[0, 0] = 19 if index == 3 else index  # a bitmap stores this pixel last
+        save_image(tmp_path / f'images/{index}.bmp', photo)
+        save_image(tmp_path / f'depths/{index}.png', np.full((50, 50), 2000, np.uint16))
+    train, val = (
+        set(FolderDataset(tmp_path, unit='mm', split=split).sample_names())
+        for split in ('train', 'val')
+    )
+    assert '19.bmp' in val and '3.bmp' not in train and len(train | val) == 19

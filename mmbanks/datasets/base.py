@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
 
 from mmbanks.datasets.pairing import Files
-from mmbanks.datasets.splits import one_stretch, whole_scenes
+from mmbanks.datasets.splits import copies_of, one_stretch, whole_scenes
 from mmbanks.errors import InputError, check_choice
 from mmbanks.io.class_masks import ClassCoding
 from mmbanks.io.depth_coding import DepthCoding
@@ -81,7 +82,7 @@ class DenseDataset(BaseDataset):
             held = whole_scenes(scenes) if scenes else one_stretch(names)
         wanted = self.split == 'val'
         if share := [item for item, own in zip(items, held, strict=True) if own == wanted]:
-            return share
+            return share if wanted or scenes else _without_copies(share, items, held)
         if self.held_out is not None:
             raise InputError(
                 f'The {self.split} frames of this run are no longer in {self.data_root}. Put '
@@ -144,3 +145,10 @@ class DenseDataset(BaseDataset):
 
     def prepare_data(self, idx: int) -> Any:
         return self.pipeline({**self.get_data_info(idx), 'source': self, 'dataset': self.name})
+
+
+def _without_copies(training: list[Item], items: list[Item], held: list[bool]) -> list[Item]:
+    """Leave out photos that validation holds under another name, unless that leaves none."""
+    validation = [item.get('img_path', '') for item in compress(items, held)]
+    copies = copies_of(validation, [item.get('img_path', '') for item in training])
+    return [item for item in training if item.get('img_path') not in copies] or training

@@ -1,11 +1,14 @@
 """Which training frames are set aside for validation."""
 
+import os
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from zlib import crc32
+
+from mmbanks.io.files import sha256_of
 
 HOLD_OUT_EVERY = 10
 
@@ -44,6 +47,21 @@ def one_stretch(names: Sequence[str]) -> list[bool]:
     for index in order[_find_stretch([keys[index] for index in order])]:
         held[index] = True
     return held
+
+
+def copies_of(held: Sequence[str], others: Sequence[str]) -> set[str]:
+    """The files among `others` that repeat a `held` one byte for byte, under whatever name."""
+    groups: tuple[Sequence[str], ...] = held, others
+    for key in (os.path.getsize, _first_bytes, sha256_of):  # cheapest first
+        first, second = ({p: key(p) for p in paths if os.path.isfile(p)} for paths in groups)
+        shared = set(first.values()) & set(second.values())
+        groups = tuple([p for p in keys if keys[p] in shared] for keys in (first, second))
+    return set(groups[1])
+
+
+def _first_bytes(path: str) -> int:
+    with open(path, 'rb') as file:
+        return crc32(file.read(4096))
 
 
 def _without_cameras(names: Sequence[str]) -> list[str]:
