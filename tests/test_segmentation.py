@@ -206,17 +206,17 @@ def test_any_four_level_backbone(backbone, channels, tmp_path):
     assert load_model(tmp_path / 'a.pth')[0](x).equal(model.eval()(x))
 
 
-def test_the_guides_example(tmp_path):
-    example = re.search(r'```python\n(.*?)```', (ROOT / 'docs/own-config.md').read_text(), re.S)[1]
-    (path := tmp_path / 'example.py').write_text(
-        example.replace('mmsegmentation/configs', str(HOST / 'configs'))
-    )
+@pytest.mark.parametrize('parts', [1, 2])
+def test_the_guides_example(parts, tmp_path):
+    examples = re.findall(r'```python\n(.*?)```', (ROOT / 'docs/own-config.md').read_text(), re.S)
+    (path := tmp_path / 'example.py').write_text(''.join(examples[:parts]))
     model = revert_sync_batchnorm(build_model(Config.fromfile(path)))
     x, _, samples = batch(150, (64, 64))
     losses = model.loss(x, samples)
     assert losses['decode.loss_ce'] > 1 and 'aux.loss_ce' in losses
     losses['decode.loss_ce'].backward()
     assert model.neck.sampling_bank.reduce.weight.grad.any()
+    assert (model.decode_head.photo_sampler is not None) == (parts == 2)
 
 
 @pytest.mark.parametrize(

@@ -42,9 +42,9 @@ def build_repvit(with_photo: bool = False, **options: Any) -> nn.Module:
 
 
 @MODELS.register_module('WithPhoto')
-def build_with_photo(backbone: dict) -> nn.Module:
+def build_with_photo(backbone: dict, **options: Any) -> nn.Module:
     """Any backbone, with its weights' names unchanged, that passes its input on to the neck."""
-    return _passing_photo(MODELS.build(backbone), True)
+    return _passing_photo(MODELS.build({**backbone, **options}), True)  # the host adds `pretrained`
 
 
 def _passing_photo(backbone: nn.Module, passes: bool) -> nn.Module:
