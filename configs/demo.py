@@ -1,7 +1,7 @@
 # What `make demo` trains: depth and classes of generated rooms.
 _base_ = [
-    '_base_/models/vits_sharp.py',
-    '_base_/datasets/nyu40.py',
+    '_base_/models/vits_sharp_joint.py',
+    '_base_/datasets/nyu_both.py',
     '_base_/schedules/muon.py',
     '_base_/default_runtime.py',
 ]
@@ -9,16 +9,8 @@ data_root = 'data/scenes'
 size = 168
 _classes = ['wall', 'floor', 'ceiling', 'table', 'cabinet', 'ball', 'picture']
 model = dict(
-    type='JointEncoderDecoder',
-    backbone=dict(frozen_stages=12),
-    decode_head=dict(
-        num_classes=len(_classes), loss_decode=dict(type='CrossEntropyLoss', avg_non_ignore=True)
-    ),
-    depth_head=dict(
-        _base_.model.decode_head,
-        output='metres',
-        loss_decode=dict(type='DetailLoss', loss_weight=2.0),
-    ),
+    backbone=dict(frozen_stages=12, out_indices=(2, 5, 8, 11)),
+    decode_head=dict(num_classes=len(_classes)),
 )
 feature_cache = dict(views=2)
 train_pipeline = [
@@ -36,7 +28,6 @@ test_pipeline = [
     dict(type='LoadDepth'),
     dict(type='PackInputs'),
 ]
-tta_model = tta_pipeline = None
 _data = dict(type='FolderDataset', data_root=f'{data_root}/train', unit='mm', classes=_classes)
 train_dataloader = dict(num_workers=0, dataset=dict(_data, pipeline=train_pipeline))
 val_dataloader = dict(num_workers=0, dataset=dict(_data, pipeline=test_pipeline))

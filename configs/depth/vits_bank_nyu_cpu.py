@@ -10,7 +10,7 @@ model = dict(
     backbone=dict(frozen_stages=8),
     decode_head=dict(output='metres', loss_decode=dict(type='DetailLoss')),
 )
-feature_cache = dict(views=2)
+feature_cache = dict(views=4)
 train_pipeline = [
     dict(type='LoadPhoto'),
     dict(type='LoadDepth'),
@@ -27,3 +27,4 @@ test_pipeline = [
 # Workers would only take the cores from the network.
 train_dataloader = dict(num_workers=0, dataset=dict(pipeline=train_pipeline))
 val_dataloader = test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
+train_cfg = dict(max_iters=1300, val_interval=650)

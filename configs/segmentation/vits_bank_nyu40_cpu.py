@@ -1,11 +1,10 @@
 # 40 classes, in 20 minutes on two CPU cores.
 _base_ = [
     '../_base_/models/vits_sharp.py',
-    '../_base_/datasets/nyu40.py',
+    '../_base_/datasets/nyu40_small.py',
     '../_base_/schedules/muon.py',
     '../_base_/default_runtime.py',
 ]
-size = 336
 model = dict(
     type='EncoderDecoder',
     data_preprocessor=dict(type='SegDataPreProcessor'),
@@ -15,32 +14,6 @@ model = dict(
     ),
 )
 feature_cache = dict(views=4)
-train_pipeline = [
-    dict(type='LoadPhoto'),
-    dict(type='LoadClasses'),
-    dict(type='RandomView', shape=(size * 3 // 4,) * 2, zoom=(1.0, 1.7)),
-    dict(type='RandomLighting'),
-    dict(type='PackInputs'),
-]
-test_pipeline = [
-    dict(type='LoadPhoto'),
-    dict(type='ResizeForNetwork', size=size),
-    dict(type='LoadClasses'),
-    dict(type='PackInputs'),
-]
-tta_pipeline = [
-    dict(type='LoadPhoto'),
-    dict(
-        type='TestTimeAug',
-        transforms=[
-            [dict(type='ResizeForNetwork', size=side) for side in (size - 84, size, size + 84)],
-            [dict(type='RandomFlip', prob=0.0), dict(type='RandomFlip', prob=1.0)],
-            [dict(type='LoadClasses')],
-            [dict(type='PackInputs')],
-        ],
-    ),
-]
-# Workers would only take the cores from the network.
-train_dataloader = dict(num_workers=0, dataset=dict(pipeline=train_pipeline))
-val_dataloader = test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
+optim_wrapper = dict(paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.0125))))
+train_cfg = dict(max_iters=1300, val_interval=650)
 default_hooks = dict(checkpoint=dict(save_best='mIoU'))

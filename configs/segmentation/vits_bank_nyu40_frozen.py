@@ -1,37 +1,16 @@
 # The recipe of seg-vits-nyu40: a frozen encoder tapped at its last four blocks, and small crops.
-_base_ = 'vits_bank_nyu40.py'
+_base_ = [
+    '../_base_/models/vits.py',
+    '../_base_/datasets/nyu40_small.py',
+    '../_base_/schedules/segmentation.py',
+    '../_base_/default_runtime.py',
+]
 model = dict(
-    backbone=dict(frozen_stages=12, out_indices=(8, 9, 10, 11)), decode_head=dict(dropout_ratio=0.0)
+    type='EncoderDecoder',
+    data_preprocessor=dict(type='SegDataPreProcessor'),
+    backbone=dict(frozen_stages=12, out_indices=(8, 9, 10, 11)),
+    decode_head=dict(num_classes=40, dropout_ratio=0.0, loss_decode=dict(type='CrossEntropyLoss')),
 )
-size = 336
-train_pipeline = [
-    dict(type='LoadPhoto'),
-    dict(type='LoadClasses'),
-    dict(type='RandomView', shape=(size * 3 // 4,) * 2, zoom=(1.0, 1.7)),
-    dict(type='RandomLighting'),
-    dict(type='PackInputs'),
-]
-test_pipeline = [
-    dict(type='LoadPhoto'),
-    dict(type='ResizeForNetwork', size=size),
-    dict(type='LoadClasses'),
-    dict(type='PackInputs'),
-]
-tta_pipeline = [
-    dict(type='LoadPhoto'),
-    dict(
-        type='TestTimeAug',
-        transforms=[
-            [dict(type='ResizeForNetwork', size=side) for side in (size - 84, size, size + 84)],
-            [dict(type='RandomFlip', prob=0.0), dict(type='RandomFlip', prob=1.0)],
-            [dict(type='LoadClasses')],
-            [dict(type='PackInputs')],
-        ],
-    ),
-]
-# Workers would only take the cores from the network.
-train_dataloader = dict(num_workers=0, dataset=dict(pipeline=train_pipeline))
-val_dataloader = test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
 optim_wrapper = dict(
     optimizer=dict(lr=8e-4, weight_decay=0.05), clip_grad=dict(max_norm=1.0), paramwise_cfg=None
 )

@@ -14,6 +14,6 @@ model = dict(
     ),
 )
 train_dataloader = dict(batch_size=8, num_workers=8, pin_memory=True)
-optim_wrapper = dict(paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.02))))
+optim_wrapper = dict(paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.005))))
 train_cfg = dict(max_iters=8000)
 default_hooks = dict(checkpoint=dict(save_best='mIoU'))

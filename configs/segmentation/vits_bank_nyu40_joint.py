@@ -1,9 +1,13 @@
 # One encoder and one pair of banks feed a segmentation head and a depth head.
-_base_ = 'vits_bank_nyu40.py'
-size = _base_.size
+_base_ = [
+    '../_base_/models/vits.py',
+    '../_base_/datasets/nyu_both.py',
+    '../_base_/schedules/segmentation.py',
+    '../_base_/default_runtime.py',
+]
 model = dict(
     type='JointEncoderDecoder',
-    data_preprocessor=dict(type='DepthDataPreProcessor'),
+    decode_head=dict(num_classes=40, loss_decode=dict(type='CrossEntropyLoss')),
     depth_head=dict(
         type='BankRefineHead',
         in_channels=_base_.model.decode_head.in_channels,
@@ -13,25 +17,3 @@ model = dict(
         loss_decode=dict(type='MaskedL1Loss', log=True, loss_weight=2.0),
     ),
 )
-train_pipeline = [
-    dict(type='LoadPhoto'),
-    dict(type='LoadClasses'),
-    dict(type='LoadDepth'),
-    dict(type='RandomView', shape=(size, size), zoom=(1.0, 1.15)),
-    dict(type='RandomLighting'),
-    dict(type='PackInputs'),
-]
-test_pipeline = [
-    dict(type='LoadPhoto'),
-    dict(type='ResizeForNetwork', size=size),
-    dict(type='LoadClasses'),
-    dict(type='LoadDepth'),
-    dict(type='PackInputs'),
-]
-tta_model = tta_pipeline = None  # the host's test-time augmentation merges classes only
-train_dataloader = dict(dataset=dict(pipeline=train_pipeline))
-val_dataloader = test_dataloader = dict(dataset=dict(pipeline=test_pipeline))
-val_evaluator = test_evaluator = [
-    dict(type='IoUMetric'),
-    dict(type='StreamingDepthMetric', crop='eigen'),
-]

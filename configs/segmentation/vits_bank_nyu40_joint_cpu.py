@@ -1,24 +1,13 @@
 # Depth and classes from one encoder and one pair of banks, on two CPU cores.
 _base_ = [
-    '../_base_/models/vits_sharp.py',
-    '../_base_/datasets/nyu40.py',
+    '../_base_/models/vits_sharp_joint.py',
+    '../_base_/datasets/nyu_both.py',
     '../_base_/schedules/muon.py',
     '../_base_/default_runtime.py',
 ]
 size = 252
-model = dict(
-    type='JointEncoderDecoder',
-    backbone=dict(frozen_stages=8, out_indices=(8, 9, 10, 11)),
-    decode_head=dict(
-        num_classes=40, loss_decode=dict(type='CrossEntropyLoss', avg_non_ignore=True)
-    ),
-    depth_head=dict(
-        _base_.model.decode_head,
-        output='metres',
-        loss_decode=dict(type='DetailLoss', loss_weight=2.0),
-    ),
-)
-feature_cache = dict(views=2)
+model = dict(backbone=dict(frozen_stages=8))
+feature_cache = dict(views=4)
 train_pipeline = [
     dict(type='LoadPhoto'),
     dict(type='LoadClasses'),
@@ -34,12 +23,9 @@ test_pipeline = [
     dict(type='LoadDepth'),
     dict(type='PackInputs'),
 ]
-tta_model = tta_pipeline = None  # the host's test-time augmentation merges classes only
 # Workers would only take the cores from the network.
 train_dataloader = dict(num_workers=0, dataset=dict(pipeline=train_pipeline))
 val_dataloader = test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
-val_evaluator = test_evaluator = [
-    dict(type='IoUMetric'),
-    dict(type='StreamingDepthMetric', crop='eigen'),
-]
+optim_wrapper = dict(paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.025))))
+train_cfg = dict(max_iters=1300, val_interval=650)
 default_hooks = dict(checkpoint=dict(save_best='mIoU'))
