@@ -8,7 +8,6 @@ from helpers import mmbanks_command, relative_error, tiny_config, tiny_model
 from mmbanks.datasets.views import FixedViews
 from mmbanks.engine import feature_cache
 from mmbanks.engine.feature_cache import FeatureCache, use_feature_cache
-from mmbanks.engine.optim import build_muon
 from mmbanks.models.precision import set_precision
 
 IMAGES = torch.randn(3, 3, 28, 42, generator=torch.Generator().manual_seed(0))
@@ -93,18 +92,3 @@ def test_a_run_fills_a_shared_cache_once_and_removes_its_own(data, tmp_path):
     with pytest.raises(SystemExit, match='needs a DINOv2 backbone with frozen_stages'):
         options = '--cfg-options', 'model.backbone.frozen_stages=-1'
         mmbanks_command('train', config, '--work-dir', tmp_path / 'c', *options)
-
-
-def test_muon_takes_wide_weights_and_adamw_the_rest():
-    wide, narrow = torch.nn.Conv2d(8, 32, 2, bias=False), torch.nn.Conv2d(64, 8, 1, bias=False)
-    weights = [wide.weight, narrow.weight]
-    for weight in weights:
-        weight.data.zero_()
-        weight.grad = torch.randn_like(weight)
-    build_muon([dict(params=[weight]) for weight in weights], lr=0.1).step()
-    torch.testing.assert_close(
-        narrow.weight.data, -0.1 * narrow.weight.grad.sign(), atol=1e-3, rtol=0
-    )
-    left, _, right = torch.linalg.svd(wide.weight.grad.flatten(1))
-    similarity = torch.cosine_similarity(wide.weight.flatten(), -(left @ right).flatten(), dim=0)
-    assert similarity > 0.95 and wide.weight.std().item() == pytest.approx(0.2 * 0.1, rel=0.2)

@@ -1,15 +1,27 @@
 """What the host's optimisers lack: Muon for convolutions, and mixed precision on a CPU."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
 from mmengine.optim import OptimWrapper
 from mmseg.registry import OPTIM_WRAPPERS, OPTIMIZERS
 from torch import nn
+from torch.overrides import TorchFunctionMode
+
+from mmbanks.models.precision import has_fast_bfloat16
 
 _MUON_SIDE = 16  # narrower layers, such as those that give offsets, need AdamW's gentler start
+
+
+class _NoBfloat16(TorchFunctionMode):
+    """timm always orthogonalises in bfloat16, which is ten times as slow where it is emulated."""
+
+    def __torch_function__(self, func: Callable, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if kwargs and kwargs.get('dtype') is torch.bfloat16:
+            kwargs = {**kwargs, 'dtype': torch.float32}
+        return func(*args, **(kwargs or {}))
 
 
 @OPTIMIZERS.register_module('TimmMuon')
@@ -19,6 +31,12 @@ def build_muon(params: Iterable, **options: Any) -> torch.optim.Optimizer:
     Muon's updates are scaled to the size of AdamW's, so one learning rate serves both.
     """
     from timm.optim import Muon
+
+    class DeviceMuon(Muon):
+        def step(self, closure: Callable | None = None) -> Any:
+            is_fast = has_fast_bfloat16(self.param_groups[0]['params'][0].device)
+            with nullcontext() if is_fast else _NoBfloat16():
+                return super().step(closure)
 
     groups: dict[tuple, dict[str, Any]] = {}  # the host makes one for each parameter; few will do
     for entry in params:
@@ -30,7 +48,7 @@ def build_muon(params: Iterable, **options: Any) -> torch.optim.Optimizer:
                 groups.setdefault(tuple(group.items()), dict(group, params=[]))['params'].append(
                     weight
                 )
-    return Muon(list(groups.values()), **options)
+    return DeviceMuon(list(groups.values()), **options)
 
 
 @OPTIM_WRAPPERS.register_module()
