@@ -107,7 +107,6 @@ def main() -> None:
         }.items():
             cv2.imwrite(path := str(folder / f'{shape[0]}.png'), np.zeros(shape, np.uint8))
             cases[f'predict, {title}'] = ['predict', path, '-o', folder / 'p']
-        cases['predict, 80 megapixels, sharpened'] = [*cases['predict, 80 megapixels'], '--sharpen']
         rows = [[title, *measure('-m', 'mmbanks', *cases[title])] for title in sorted(cases)]
         with (folder / 'million.csv').open('w') as listing:
             listing.writelines(

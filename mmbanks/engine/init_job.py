@@ -124,7 +124,9 @@ def _as_source(value: Any) -> str:
     parts = [f'{key}={_literal(part)}' for key, part in value.items()]
     if len(line := ', '.join(parts)) < 75:
         return f'dict({line})'
-    return 'dict(\n' + ''.join(f'    {part},\n'.replace('\n ', '\n     ') for part in parts) + ')'
+    return (
+        'dict(\n' + ''.join(f'    {part},\n'.replace('\n ', '\n' + ' ' * 8) for part in parts) + ')'
+    )
 
 
 def _literal(value: Any) -> str:
