@@ -109,3 +109,14 @@ def test_a_config_is_never_overwritten(folders):
     with pytest.raises(SystemExit, match='exists'):
         mmbanks_command(*STREETS, '--classes', 'a,b,c', '--void', 11)
     assert (folders / 'streets.py').read_text() == 'mine = 1'
+
+
+def test_an_older_model_keeps_its_weights_and_gains_the_photo_stage(folders, half_second_steps):
+    old = ROOT / 'tests/stored/format-1/model.safetensors'
+    places = '--images', 'capture/rgb', '--depths', 'capture/depth', '--unit', 'mm'
+    mmbanks_command('init', 'rooms.py', *places, '--from', old)
+    still = {'train_cfg.max_iters': 1, 'optim_wrapper.optimizer.lr': 0.0, 'param_scheduler': None}
+    new = mmbanks.load(mmbanks.train('rooms.py', options=still))
+    assert new.description.model['decode_head']['photo_stage']
+    before, after = (model('train/0.jpg').depth for model in (mmbanks.load(old), new))
+    assert np.abs(np.log(after / before)).mean() < 0.005
