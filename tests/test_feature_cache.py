@@ -92,3 +92,11 @@ def test_a_run_fills_a_shared_cache_once_and_removes_its_own(data, tmp_path):
     with pytest.raises(SystemExit, match='needs a DINOv2 backbone with frozen_stages'):
         options = '--cfg-options', 'model.backbone.frozen_stages=-1'
         mmbanks_command('train', config, '--work-dir', tmp_path / 'c', *options)
+
+
+def test_each_precision_has_its_own_entries(tmp_path):
+    encoder = encoder_with(4)
+    for precision in ('bfloat16', 'float32'):
+        set_precision(encoder, precision)
+        through_cache(encoder, tmp_path, IMAGES[:1])
+    assert len(list(tmp_path.rglob('*.safetensors'))) == 2

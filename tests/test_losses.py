@@ -2,8 +2,11 @@ import math
 
 import pytest
 import torch
+from helpers import tiny_model
 from hypothesis import given
 from hypothesis import strategies as st
+from mmengine.structures import PixelData
+from mmseg.structures import SegDataSample
 
 from mmbanks.kinds import METRES, RELATIVE
 from mmbanks.models.losses import (
@@ -110,3 +113,12 @@ def test_the_sky_is_far_and_a_wide_range_is_weighted_down():
     )
     half = math.log(100) / 2
     assert float(value.detach()) == pytest.approx(half * 0.4 / half) and gradient[0, 0, 0, 1] > 0
+
+
+def test_the_head_tells_the_loss_each_labels_kind():
+    depth, head = torch.rand(1, 6, 8) + 2, tiny_model('depth/vits_bank_nyu_cpu.py').decode_head
+    samples = [
+        SegDataSample(gt_depth_map=PixelData(data=label), metainfo=dict(depth_kind=kind))
+        for label, kind in ((depth, METRES), (7 / depth, RELATIVE))
+    ]
+    assert head.loss_by_feat(torch.stack([depth, depth]), samples)['loss_detail'] < 1e-5

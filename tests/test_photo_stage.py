@@ -1,11 +1,14 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 import torch.nn.functional as F
 from helpers import tiny_model
-from mmengine import Config
+from mmengine import Config, MessageHub
 from mmengine.structures import PixelData
 from mmseg.structures import SegDataSample
 
+from mmbanks.engine.saturation_hook import SaturationHook
 from mmbanks.errors import InputError
 from mmbanks.models.loading import build_described, build_model
 from mmbanks.models.precision import set_precision
@@ -100,3 +103,22 @@ def test_a_bounded_gate_cannot_shut(kind, lowest):
         factors = gate(x, x[:, :1])[0, :, 0, 0].tolist()
     assert factors == pytest.approx([lowest, 1, 1, 1], abs=0.01)
     assert record.saturated == {'': 0.25}
+
+
+def test_the_offsets_send_no_gradient_into_the_values():
+    sampler, values = PhotoSampler(5), (0.01 * torch.randn(1, 1, 7, 9)).requires_grad_()
+    offsets = []
+    sampler.bound.register_forward_hook(lambda *args: offsets.append(args[2]))
+    sampler(*inputs(values))
+    assert torch.autograd.grad(offsets[0].sum(), values, allow_unused=True) == (None,)
+
+
+def test_the_log_shows_the_worst_block():
+    model, hook = tiny_model(SHARP), SaturationHook(interval=1)
+    model.decode_head.decoder.blocks[2].gate.conv.bias.data[:4] = 1000  # of 16 channels
+    runner = SimpleNamespace(iter=0, model=model, message_hub=MessageHub('saturation'))
+    hook.before_train_iter(runner, 0)
+    model(torch.randn(1, 3, 28, 28))
+    hook.after_train_iter(runner, 0)
+    logged = {key: values.current() for key, values in runner.message_hub.log_scalars.items()}
+    assert logged == {'train/saturated_gates': 0.25, 'train/saturated_offsets': 0}
