@@ -70,13 +70,15 @@ def test_each_fact_reaches_its_places_from_any_folder(folders, half_second_steps
     assert cfg.train_dataloader.dataset.data_root == str(folders)
 
 
-def test_own_folders_and_the_default_start_for_depth(folders, half_second_steps):
+def test_own_folders_and_a_start_from_the_zoo(folders, half_second_steps):
     places = [
         f'--{p}{kind}=capture/{folder}'
         for p in ('', 'val-')
         for kind, folder in (('images', 'rgb'), ('depths', 'depth'))
     ]
-    mmbanks_command('init', 'configs/rooms.py', *places, '--unit', '1/1000')
+    mmbanks_command(
+        'init', 'configs/rooms.py', *places, '--unit', '1/1000', '--from', 'depth-vits-nyu'
+    )
     cfg = read_config('configs/rooms.py')
     assert cfg.load_from == 'depth-vits-nyu' and cfg.train_cfg.max_iters == 300
     assert cfg.train_dataloader.dataset.pipeline[2].shape == (252, 448)
@@ -109,14 +111,3 @@ def test_a_config_is_never_overwritten(folders):
     with pytest.raises(SystemExit, match='exists'):
         mmbanks_command(*STREETS, '--classes', 'a,b,c', '--void', 11)
     assert (folders / 'streets.py').read_text() == 'mine = 1'
-
-
-def test_an_older_model_keeps_its_weights_and_gains_the_photo_stage(folders, half_second_steps):
-    old = ROOT / 'tests/stored/format-1/model.safetensors'
-    places = '--images', 'capture/rgb', '--depths', 'capture/depth', '--unit', 'mm'
-    mmbanks_command('init', 'rooms.py', *places, '--from', old)
-    still = {'train_cfg.max_iters': 1, 'optim_wrapper.optimizer.lr': 0.0, 'param_scheduler': None}
-    new = mmbanks.load(mmbanks.train('rooms.py', options=still))
-    assert new.description.model['decode_head']['photo_stage']
-    before, after = (model('train/0.jpg').depth for model in (mmbanks.load(old), new))
-    assert np.abs(np.log(after / before)).mean() < 0.005

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from mmbanks.errors import InputError
-from mmbanks.weights import zoo
 
 _MEANINGS = 'classes', 'void', 'palette', 'binary_masks', 'unit', 'encoding', 'depth_range'
 _OPTION = re.compile(
@@ -54,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '--from',
         dest='start',
         metavar='MODEL',
-        help=f'a zoo name or checkpoint to fine-tune, or none (default for depth: {zoo.DEFAULT})',
+        help='a zoo name or checkpoint to fine-tune (default: start from DINOv2)',
     )
     parser.add_argument(
         '--minutes', type=float, default=15, help='how long to train (default: %(default)s)'
@@ -96,12 +95,11 @@ def run(args: argparse.Namespace) -> None:
     if args.config.suffix != '.py':
         raise InputError(f'{args.config}: a config is a Python file, so end its name in .py.')
     sets = _sets(args)
-    start = args.start or (None if args.classes else zoo.DEFAULT)
     from mmbanks.allocator import keep_freed_memory
     from mmbanks.engine.init_job import write_config
 
     keep_freed_memory()
     try:
-        write_config(args.config, sets, None if start == 'none' else start, args.minutes)
+        write_config(args.config, sets, args.start, args.minutes)
     except InputError as error:
         raise InputError(_OPTION.sub(_as_flag, str(error)).replace('  with', ' with')) from error

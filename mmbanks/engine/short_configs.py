@@ -21,7 +21,6 @@ RECIPES = ('cpu', 'gpu')
 
 _BASES = {True: 'segmentation/vits_bank_nyu40_{}.py', False: 'depth/vits_bank_nyu_{}.py'}
 _CLASS_ZOOM = 0.75, 1.3  # of the scale at which whole photos are tested
-_GENTLER = 4
 _TASK_OPTIONS = ('output', 'num_classes', 'out_channels', 'threshold')
 
 
@@ -104,22 +103,7 @@ def _inherit_network(cfg: Config, start: str, output: str) -> Description:
         | dict(loss_decode=recipe.decode_head.loss_decode),
         test_cfg=dict(mode='whole'),
     )
-    if stored.get('neck') and not head.get('photo_stage'):
-        _add_photo_stage(cfg.model)
-    # The recipe's rate is for fresh layers, and would wipe out what trained ones know.
-    cfg.optim_wrapper.optimizer.lr /= _GENTLER
-    rates = cfg.optim_wrapper.paramwise_cfg.custom_keys
-    rates.backbone.lr_mult *= _GENTLER
-    rates.update({name: dict(lr_mult=_GENTLER) for name in ('photo_', 'conv_seg')})
     return description
-
-
-def _add_photo_stage(model: Config) -> None:
-    model.neck.photo_stage = model.decode_head.photo_stage = True
-    if model.backbone.type in ('DINOv2', 'RepViT'):
-        model.backbone.with_photo = True
-    elif model.backbone.type != 'WithPhoto':
-        model.backbone = dict(type='WithPhoto', backbone=model.backbone)
 
 
 def _set_pipelines(cfg: Config, output: str, size: int, multiple: int, aspect: float) -> None:

@@ -13,7 +13,6 @@ from mmbanks.weights.state import State, load_strictly
 
 _LAST_LAYER = ('conv_seg.',)
 _TASK_LAYERS = (*_LAST_LAYER, 'task.', 'photo_sampler.')  # the sampler reads the task's features
-_PHOTO_STAGE = '.photo_'  # the neck's stem and the head's sampler
 _AUXILIARY = 'auxiliary_head.'
 
 
@@ -24,7 +23,7 @@ def start_from(
     content: dict[str, Any],
     source: StrPath,
 ) -> list[str]:
-    """Load all that suits the new task, and return a notice for each part that starts afresh.
+    """Load all that suits the new task, and return a notice for each head that starts afresh.
 
     Args:
         network, classes: The config of `model` as a description stores it, and its class names.
@@ -54,11 +53,6 @@ def start_from(
                 'afresh.'
             )
         state |= {f'{head}.{key}': value for key, value in weights.items()}
-    if added := {k: v for k, v in own.items() if _PHOTO_STAGE in k and k not in state}:
-        # With nothing added to the finest map yet, the first output is the trained model's.
-        state |= {k: 0 * v if '.project.' in k else v for k, v in added.items()}
-        free.append('photo_stage')
-        notices.append(f'{source} has no photo stage, so that starts afresh.')
     check_network(trained, network, source, free)
     if is_depth_anything and not notices:
         load_into(model, content, source)
