@@ -97,6 +97,7 @@ def test_the_pages_config(folders):
     [
         (['--classes', 'a,b,c'], 'give --void 11 if'),
         ([], '--classes A,B,C'),
+        (['--classes', 'a,b', '--images', 'trian'], 'trian, given for the images'),
         (['--classes', 'a,b,c', '--val-images', 'train'], '--val-images with --val-masks'),
     ],
 )
@@ -111,3 +112,12 @@ def test_a_config_is_never_overwritten(folders):
     with pytest.raises(SystemExit, match='exists'):
         mmbanks_command(*STREETS, '--classes', 'a,b,c', '--void', 11)
     assert (folders / 'streets.py').read_text() == 'mine = 1'
+
+
+def test_a_list_is_read_from_its_own_folder(folders, half_second_steps):
+    times = ((f'{1000 + index}.066823', f'{1000 + index}.070012') for index in range(10))
+    lines = (f'{photo} rgb/{photo}.png {depth} depth/{depth}.png\n' for photo, depth in times)
+    (folders / 'capture/associations.txt').write_text(''.join(lines))
+    mmbanks_command('init', 'rooms.py', '--pairs', 'capture/associations.txt', '--unit', 'mm')
+    assert "data_root = 'capture'" in (folders / 'rooms.py').read_text()
+    mmbanks_command('check', 'rooms.py')

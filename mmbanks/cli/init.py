@@ -88,7 +88,8 @@ def _as_flag(option: re.Match) -> str:
     value = re.sub(
         r'\((\d+),(\d+),(\d+)\)', lambda c: f"'#{bytes(map(int, c.groups())).hex()}'", value
     )
-    return f'--{option[1].replace("_", "-")}' + ('' if option[2] == 'True' else f' {value}')
+    value_follows = option.string[option.end() :][:1] not in ' ,;.'
+    return f'--{option[1].replace("_", "-")}' + (f' {value}' if value or value_follows else '')
 
 
 def run(args: argparse.Namespace) -> None:
@@ -102,4 +103,4 @@ def run(args: argparse.Namespace) -> None:
     try:
         write_config(args.config, sets, args.start, args.minutes)
     except InputError as error:
-        raise InputError(_OPTION.sub(_as_flag, str(error)).replace('  with', ' with')) from error
+        raise InputError(_OPTION.sub(_as_flag, str(error))) from error

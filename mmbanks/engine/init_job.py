@@ -48,10 +48,10 @@ def write_config(
     """
     if path.exists():
         raise InputError(f'{path} exists. Choose another name, or delete it first.')
-    surveys = {name: _survey(name, sets['data'], own) for name, own in sets.items()}
+    root = _data_root(sets)
+    surveys = {name: _survey(name, root, sets['data'], own) for name, own in sets.items()}
     height, width = surveys['data'].sizes.most_common(1)[0][0]
     home = path.absolute().parent
-    root = _data_root(sets)
     recipe = 'gpu' if choose_device(None, training=True).type == 'cuda' else 'cpu'
     short: dict[str, Any] = dict(recipe=recipe, data_root=_seen_from(home, root))
     for name, own in sets.items():
@@ -82,10 +82,14 @@ def write_config(
     )
 
 
-def _survey(name: str, data: dict[str, Any], own: dict[str, Any]) -> Survey:
+def _survey(name: str, root: str, data: dict[str, Any], own: dict[str, Any]) -> Survey:
     title = dict(data='training', val_data='validation', test_data='test')[name] + ' data'
     meaning = {key: value for key, value in data.items() if key not in _PLACES}
-    survey = Survey(FolderDataset(split='all', **meaning | own))
+    places = {key: os.path.abspath(own[key]) for key in _PLACES if key in own}
+    for key, place in places.items():
+        if not os.path.exists(os.path.dirname(place) if '*' in place else place):
+            raise InputError(f'{own[key]}, given for the {key} of the {title}, does not exist.')
+    survey = Survey(FolderDataset(root, split='all', **meaning | places))
     survey.read(title, _SURVEYED)
     if survey.failures:
         raise InputError(summarise_failures(survey.failures))
