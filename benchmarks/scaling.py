@@ -76,7 +76,7 @@ def commands(folder: Path, count: int) -> dict[str, list]:
             os.link(files / f'0.{suffix}', files / f'{index}.{suffix}')
     config = ROOT / 'configs/depth/vits_bank_nyu_frozen.py'
     small = '--cfg-options', f'test_dataloader.dataset.pipeline.1.size={SIZE}'
-    photos = folder / 'images', '--size', SIZE, '-o'
+    photos = folder / 'images', '-o'
     return {
         f'test, {count} images': [
             'test',
@@ -95,7 +95,7 @@ def commands(folder: Path, count: int) -> dict[str, list]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('--images', type=int, default=100, help='and ten times as many')
+    parser.add_argument('--images', type=int, default=20, help='and ten times as many')
     count = parser.parse_args().images
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
