@@ -37,7 +37,8 @@ def mmbanks_command(*args):
 
 
 def last_scores(folder):
-    return json.loads(max(Path(folder).glob('*/*.json')).read_text())
+    # Every process of the host writes this file, so a longer copy's end may follow the scores.
+    return json.JSONDecoder().raw_decode(max(Path(folder).glob('*/*.json')).read_text())[0]
 
 
 def relative_error(actual, expected):
