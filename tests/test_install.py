@@ -54,3 +54,21 @@ def test_the_wheel_works_outside_the_checkout(tmp_path, data):
         **installed,
     )
     assert (tmp_path / 'work/iter_4.pth').exists()
+
+
+def test_sigterm_runs_the_clean_up():
+    script = """
+import signal
+from mmbanks.cli import configs, main
+
+def run(_):
+    try:
+        signal.raise_signal(signal.SIGTERM)
+    finally:
+        print('cleaned')
+
+configs.run = run
+main.main(['configs', 'unused'])
+"""
+    run = subprocess.run([sys.executable, '-c', script], capture_output=True, text=True)
+    assert (run.returncode, run.stdout) == (143, 'cleaned\n')

@@ -40,7 +40,7 @@ class Probe(Hook):
 
     def before_train_iter(self, runner, batch_idx, data_batch=None):
         if runner.iter == self.stop_at:
-            signal.raise_signal(signal.SIGTERM)
+            raise SystemExit(128 + signal.SIGTERM)  # a real signal could end the test's process
         if runner.iter == self.spoil_at:
             runner.model.decode_head.conv_seg.bias.data += torch.inf
         names = [sample.sample_name for sample in data_batch['data_samples']]
