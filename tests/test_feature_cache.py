@@ -8,7 +8,7 @@ from helpers import mmbanks_command, relative_error, tiny_config, tiny_model
 from mmbanks.datasets.views import FixedViews
 from mmbanks.engine import feature_cache
 from mmbanks.engine.feature_cache import FeatureCache, use_feature_cache
-from mmbanks.models.precision import set_precision
+from mmbanks.networks.precision import set_precision
 
 IMAGES = torch.randn(3, 3, 28, 42, generator=torch.Generator().manual_seed(0))
 

@@ -7,8 +7,9 @@ from mmbanks.engine import jobs
 from mmbanks.engine.configs import read_config
 from mmbanks.errors import InputError
 from mmbanks.models.fine_tuning import start_from
-from mmbanks.models.loading import build_model, read_model
-from mmbanks.models.precision import set_precision
+from mmbanks.models.loading import build_model
+from mmbanks.networks.loading import read_model
+from mmbanks.networks.precision import set_precision
 from mmbanks.weights.description import network_of
 
 TASK = ('task.', 'photo_sampler.', 'conv_seg.')

@@ -15,7 +15,7 @@ from mmbanks.engine.checkpoint_hook import SKIPPED_STEPS, SafeCheckpointHook
 from mmbanks.engine.configs import read_config
 from mmbanks.errors import InputError
 from mmbanks.io.run_records import read_run
-from mmbanks.models.devices import choose_device
+from mmbanks.networks.devices import choose_device
 from mmbanks.nn.resampling import resample, resize
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason='needs a CUDA GPU')

@@ -7,10 +7,10 @@ import mmbanks
 from mmbanks.engine import jobs
 from mmbanks.engine.configs import read_config
 from mmbanks.errors import InputError
-from mmbanks.models.encoders import read_dinov2
-from mmbanks.models.loading import read_model
-from mmbanks.models.low_rank import LowRankLinear, merge_low_rank
-from mmbanks.models.precision import set_precision
+from mmbanks.networks.encoders import read_dinov2
+from mmbanks.networks.loading import read_model
+from mmbanks.networks.low_rank import LowRankLinear, merge_low_rank
+from mmbanks.networks.precision import set_precision
 from mmbanks.scenes import render_scene
 
 LOW_RANK = {'backbone.rank': 4, 'backbone.first_changed': 2}

@@ -21,7 +21,7 @@ def test_muon_takes_wide_weights_and_adamw_the_rest():
 
 @pytest.mark.parametrize('is_fast', [True, False])
 def test_muon_uses_bfloat16_only_where_that_is_fast(is_fast, monkeypatch):
-    monkeypatch.setattr('mmbanks.models.precision.CPU_HAS_BFLOAT16', is_fast)
+    monkeypatch.setattr('mmbanks.networks.precision.CPU_HAS_BFLOAT16', is_fast)
     weight = torch.zeros(25, 25, requires_grad=True)
     weight.grad = torch.randn(25, 25)
     build_muon([weight], lr=1.0).step()  # the update's scale is 0.2 x 5

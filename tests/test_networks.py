@@ -6,9 +6,10 @@ from helpers import CONFIGS, SWITCHES, relative_error, tiny_model
 from mmbanks.engine.configs import read_config
 from mmbanks.engine.footprint import footprint
 from mmbanks.errors import InputError
-from mmbanks.models import attention
-from mmbanks.models.bank_neck import BankNeck
-from mmbanks.models.precision import cast_weights_once, set_precision
+from mmbanks.networks import attention
+from mmbanks.networks.neck import BankNeck
+from mmbanks.networks.precision import cast_weights_once, set_precision
+from mmbanks.networks.vit_block import Residual
 from mmbanks.nn.decoder import BankUpsampler, FeatureGate
 
 
@@ -113,6 +114,24 @@ def test_blockwise_attention_equals_pytorchs_with_gradients(block_scores, monkey
     grad = torch.randn(1, 3, 50, 8).double()
     outs = attention.blockwise_attention(*inputs), F.scaled_dot_product_attention(*inputs)
     torch.testing.assert_close(*((out, *torch.autograd.grad(out, inputs, grad)) for out in outs))
+
+
+@pytest.mark.parametrize('spread', [1, 30])  # the second overflows a plain exponential
+def test_attention_without_gradients_equals_pytorchs(spread):
+    query, key, value = (torch.randn(1, 3, 50, 8) for _ in range(3))
+    query, key = query * spread, key + 20
+    with torch.no_grad():
+        actual = attention.blockwise_attention(query, key, value)
+    expected = F.scaled_dot_product_attention(query.double(), key.double(), value.double())
+    assert relative_error(actual, expected) < 1e-3
+
+
+def test_a_dropped_branch_keeps_its_mean_and_is_whole_in_evaluation():
+    residual, ones = Residual(4, drop_rate=0.25), torch.ones(4000, 2, 4)
+    added = (residual(ones, ones) - ones).flatten(1).detach()
+    assert added.unique().tolist() == pytest.approx([0, 4 / 3]) and (added == added[:, :1]).all()
+    assert float(added.mean()) == pytest.approx(1, abs=0.03)
+    assert (residual.eval()(ones, ones) == 2).all()
 
 
 def test_compiles_as_one_graph():

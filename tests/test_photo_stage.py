@@ -11,7 +11,7 @@ from mmseg.structures import SegDataSample
 from mmbanks.engine.saturation_hook import SaturationHook
 from mmbanks.errors import InputError
 from mmbanks.models.loading import build_described, build_model
-from mmbanks.models.precision import set_precision
+from mmbanks.networks.precision import set_precision
 from mmbanks.nn import FeatureGate, GuidedSampler, PhotoSampler, recording
 from mmbanks.weights.description import Description
 

@@ -12,8 +12,9 @@ from safetensors.torch import load_file, save_file
 import mmbanks
 from mmbanks.errors import InputError
 from mmbanks.io.depth_files import read_png16
-from mmbanks.models.loading import load_into, load_model, read_model
-from mmbanks.models.precision import set_precision
+from mmbanks.models.loading import load_model
+from mmbanks.networks.loading import load_into, read_model
+from mmbanks.networks.precision import set_precision
 from mmbanks.scenes import render_scene
 from mmbanks.weights.sources import locate
 

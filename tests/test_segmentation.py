@@ -27,8 +27,9 @@ import mmbanks
 from mmbanks.engine import jobs
 from mmbanks.inference.torch_runtime import PhotoNetwork
 from mmbanks.io.photos import read_photo
-from mmbanks.models.loading import build_model, load_model, read_model
-from mmbanks.models.precision import set_precision
+from mmbanks.models.loading import build_model, load_model
+from mmbanks.networks.loading import read_model
+from mmbanks.networks.precision import set_precision
 from mmbanks.weights.checkpoints import write_checkpoint
 from mmbanks.weights.description import Description
 

@@ -15,7 +15,7 @@ from mmbanks.engine.resuming import recipe
 from mmbanks.errors import InputError, MisfitError
 from mmbanks.io.files import StrPath
 from mmbanks.models.agreement import BANK_OPTIONS, check_classes, check_network
-from mmbanks.models.loading import check_kind, load_into
+from mmbanks.networks.loading import check_kind, load_into
 from mmbanks.weights import zoo
 from mmbanks.weights.checkpoints import REFUSAL, write_checkpoint
 from mmbanks.weights.description import Description, network_of

@@ -16,7 +16,7 @@ from mmbanks.engine.schedule import fit_short_run
 from mmbanks.errors import InputError, check_choice
 from mmbanks.io.scores import CLASS_SCORES, DEPTH_SCORES, bare_name, direction
 from mmbanks.kinds import CLASSES
-from mmbanks.models.precision import PRECISIONS
+from mmbanks.networks.precision import PRECISIONS
 
 _LOOPS = (
     ('train_dataloader', 'train_cfg', 'optim_wrapper'),

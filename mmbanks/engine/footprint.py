@@ -9,7 +9,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from mmbanks.imports import quiet_host
 from mmbanks.models.loading import build_model
-from mmbanks.models.precision import set_precision
+from mmbanks.networks.precision import set_precision
 from mmbanks.nn.decoder import BankDecoder
 
 

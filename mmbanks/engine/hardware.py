@@ -9,7 +9,7 @@ import torch
 from mmengine.dist import barrier, is_distributed
 
 from mmbanks.errors import InputError
-from mmbanks.models.precision import has_fast_bfloat16
+from mmbanks.networks.precision import has_fast_bfloat16
 
 _AMP_WRAPPERS = ('AmpOptimWrapper', 'CpuAmpOptimWrapper')
 _NOT_DETERMINISTIC = re.compile(r'(\S+) does not have a deterministic implementation')

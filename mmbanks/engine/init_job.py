@@ -15,7 +15,7 @@ from mmbanks.engine.step_time import step_seconds
 from mmbanks.errors import InputError
 from mmbanks.io.files import atomic_path
 from mmbanks.kinds import CLASSES
-from mmbanks.models.devices import choose_device
+from mmbanks.networks.devices import choose_device
 from mmbanks.weights import zoo
 from mmbanks.weights.sources import is_name
 

@@ -17,7 +17,7 @@ from mmbanks.engine.runner import BankRunner
 from mmbanks.engine.work_folder import BEST, best_checkpoint
 from mmbanks.errors import InputError
 from mmbanks.io.files import StrPath
-from mmbanks.models.loading import read_model
+from mmbanks.networks.loading import read_model
 from mmbanks.weights.description import resize_steps
 
 

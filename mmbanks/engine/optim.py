@@ -10,7 +10,7 @@ from mmseg.registry import OPTIM_WRAPPERS, OPTIMIZERS
 from torch import nn
 from torch.overrides import TorchFunctionMode
 
-from mmbanks.models.precision import has_fast_bfloat16
+from mmbanks.networks.precision import has_fast_bfloat16
 
 _MUON_SIDE = 16  # narrower layers, such as those that give offsets, need AdamW's gentler start
 

@@ -31,10 +31,10 @@ from mmbanks.engine.feature_cache import use_feature_cache
 from mmbanks.engine.resuming import restore_optimizer
 from mmbanks.engine.trained_frames import TrainedFramesHook
 from mmbanks.errors import InputError, MisfitError, reading
-from mmbanks.models.devices import choose_device
 from mmbanks.models.fine_tuning import start_from
-from mmbanks.models.loading import read_model
-from mmbanks.models.precision import set_precision
+from mmbanks.networks.devices import choose_device
+from mmbanks.networks.loading import read_model
+from mmbanks.networks.precision import set_precision
 from mmbanks.weights.checkpoints import read_checkpoint
 from mmbanks.weights.description import network_of, resize_step
 

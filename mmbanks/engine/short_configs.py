@@ -11,7 +11,7 @@ from mmbanks.engine.schedule import follow_length
 from mmbanks.errors import InputError, check_choice
 from mmbanks.io.resizing import check_size, network_shape
 from mmbanks.kinds import CLASSES, METRES, RELATIVE
-from mmbanks.models.loading import read_model
+from mmbanks.networks.loading import read_model
 from mmbanks.weights.description import Description, nested_dicts
 from mmbanks.weights.sources import is_name
 

@@ -11,9 +11,9 @@ from mmengine.runner import Runner
 
 from mmbanks.engine.feature_cache import FeatureCache
 from mmbanks.imports import quiet_host
-from mmbanks.models.devices import choose_device
 from mmbanks.models.loading import build_model
-from mmbanks.models.precision import set_precision
+from mmbanks.networks.devices import choose_device
+from mmbanks.networks.precision import set_precision
 
 
 def step_seconds(cfg: Config, cached: bool = False, steps: int = 4) -> float:

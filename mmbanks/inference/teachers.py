@@ -15,8 +15,8 @@ from mmbanks.inference.predictor import load_predictor
 from mmbanks.inference.streaming import BatchModel
 from mmbanks.inference.torch_runtime import batch_size_for
 from mmbanks.kinds import METRES, RELATIVE
-from mmbanks.models.devices import choose_device
-from mmbanks.models.precision import PRECISIONS
+from mmbanks.networks.devices import choose_device
+from mmbanks.networks.precision import PRECISIONS
 from mmbanks.weights.sources import (
     identify_transformers_model,
     needs_transformers,

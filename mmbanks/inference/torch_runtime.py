@@ -7,12 +7,14 @@ import torch
 from torch import Tensor, nn
 
 from mmbanks.drawing.banks import Row
+from mmbanks.errors import reading
 from mmbanks.inference.bank_views import bank_rows
 from mmbanks.io.files import StrPath
-from mmbanks.models.devices import choose_device
-from mmbanks.models.loading import load_model
-from mmbanks.models.low_rank import merge_low_rank
-from mmbanks.models.precision import cast_weights_once, set_precision
+from mmbanks.networks.devices import choose_device
+from mmbanks.networks.loading import load_with
+from mmbanks.networks.low_rank import merge_low_rank
+from mmbanks.networks.plain import PlainModel, is_plain
+from mmbanks.networks.precision import cast_weights_once, set_precision
 from mmbanks.nn import FeatureGate, GuidedSampler, PhotoSampler
 from mmbanks.weights.description import Description
 
@@ -52,6 +54,15 @@ class PhotoNetwork(nn.Module):
         return torch.cat([torch.full_like(logits, threshold), logits], dim=1)
 
 
+def _build(description: Description, source: StrPath) -> nn.Module:
+    with reading(source, "the model's description"):
+        if is_plain(description):
+            return PlainModel(description)
+    from mmbanks.models.loading import build_described
+
+    return build_described(description, source)
+
+
 def batch_size_for(device: torch.device) -> int:
     return 1 if device.type == 'cpu' else 8  # one photo's activations already fill a CPU's cache
 
@@ -62,7 +73,7 @@ class TorchRuntime:
     def __init__(self, source: StrPath, device: str | None, precision: str) -> None:
         self.device = choose_device(device)
         self.batch_size = batch_size_for(self.device)
-        model, self.description = load_model(source)
+        model, self.description = load_with(_build, source)
         merge_low_rank(model)
         set_precision(model, precision)
         self.network = PhotoNetwork(model, self.description).to(self.device)

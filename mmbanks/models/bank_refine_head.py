@@ -1,112 +1,64 @@
-"""The one decode head, for depth and for segmentation."""
+"""The one decode head, for depth and for segmentation, with the host's labels and losses."""
 
-import inspect
-import operator
 from collections.abc import Sequence
-from typing import Any
 
+import torch
 from mmseg.models.decode_heads.decode_head import BaseDecodeHead
 from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
-from torch import Tensor
+from torch import Tensor, nn
 
-from mmbanks.errors import InputError, check_choice
-from mmbanks.kinds import CLASSES, DEPTH_KINDS
-from mmbanks.models.precision import HasPrecision
-from mmbanks.models.tasks import ClassTask, DepthTask
-from mmbanks.nn import BankDecoder, PhotoSampler
-from mmbanks.nn.resampling import at_least_float32, full_precision, is_compiling, resample
-
-_DECODER_OPTIONS = inspect.signature(BankDecoder).parameters
+from mmbanks.errors import InputError
+from mmbanks.kinds import CLASSES, METRES
+from mmbanks.models.losses import DetailLoss
+from mmbanks.networks.head import BankHead
+from mmbanks.nn.resampling import resize
 
 
 @MODELS.register_module()
-class BankRefineHead(HasPrecision, BaseDecodeHead):
-    """`mmbanks.nn.BankDecoder` with a task's last layers and losses.
-
-    Args:
-        in_channels, channels: As for the decoder.
-        output: 'classes' (give `num_classes` too), 'metres' or 'relative_inverse_depth'.
-        activation: For depth, 'exp' or 'relu' after the last layer.
-        stride: For depth, image pixels per pixel of the finest map: 3.5 for patches of 14.
-        photo_stage: End with a sampling that the photo guides, at the photo's size.
-        **options: The decoder's, and those of any decode head, such as `loss_decode`.
-    """
-
-    def __init__(
-        self,
-        in_channels: Sequence[int],
-        channels: int = 64,
-        *,
-        output: str = CLASSES,
-        activation: str = 'exp',
-        stride: float = 4,
-        photo_stage: bool = False,
-        light: bool = False,
-        align_corners: bool = False,
-        **options: Any,
-    ) -> None:
-        check_choice('output', output, (CLASSES, *DEPTH_KINDS))
-        switches = {key: options.pop(key) for key in _DECODER_OPTIONS if key in options}
-        decoder = BankDecoder(
-            in_channels, channels, light=light, align_corners=align_corners, **switches
-        )
-        task = (
-            ClassTask(channels)
-            if output == CLASSES
-            else DepthTask(channels, output, activation, stride, light, align_corners)
-        )
-        super().__init__(
-            in_channels,
-            in_index=tuple(range(len(in_channels))),
-            input_transform='multiple_select',
-            align_corners=align_corners,
-            **{**task.head_options, **options},
-        )
-        self.output = output
-        # Stored optimiser states number the parameters in this order.
-        self.task = task
-        self.decoder = decoder
-        self.photo_sampler = PhotoSampler(self.channels) if photo_stage else None
-
-    def forward(self, inputs: Sequence[Tensor]) -> Tensor:
-        """Float32 (N, 1, H, W) depth or (N, classes, H, W) logits.
-
-        Without the photo stage, logits and light depth have twice the finest map's size.
-        """
-        with self.autocast(inputs[0]):
-            features = self.task(self.decoder(inputs))
-            with full_precision(features):  # eight bits of mantissa would show as bands
-                values = self._last_layer(at_least_float32(features))
-            if self.photo_sampler is not None:
-                if (detail := getattr(inputs, 'detail', None)) is None:
-                    raise InputError('photo_stage=True on the head needs it on the neck too.')
-                values = self.photo_sampler(values, features, detail)
-        return self.task.activate(values)
-
-    # A runtime that lowers precision, as OpenVINO does, spares only what follows its last
-    # convolution or resizing. So a graph makes depth with neither of the two.
-
-    def _last_layer(self, features: Tensor) -> Tensor:
-        if self.output == CLASSES or self.training or not is_compiling():
-            return self.cls_seg(features)
-        weights, bias = self.conv_seg.weight, self.conv_seg.bias
-        return (features * weights).sum(1, keepdim=True) + bias
+class BankRefineHead(BankHead, BaseDecodeHead):
+    """`BankHead`, which lists the options, as a decode head of the host."""
 
     def predict_by_feat(self, seg_logits: Tensor, batch_img_metas: list[dict]) -> Tensor:
-        if self.output == CLASSES or not is_compiling():
-            return super().predict_by_feat(seg_logits, batch_img_metas)
-        from torch.fx.experimental.symbolic_shapes import statically_known_true
-
-        size = batch_img_metas[0].get('pad_shape', batch_img_metas[0]['img_shape'])[:2]
-        # A plain comparison would fix in the graph what holds only for the example's size.
-        if all(map(statically_known_true, map(operator.eq, seg_logits.shape[2:], size))):
-            return seg_logits
-        return resample(
-            seg_logits, seg_logits.new_zeros(seg_logits.shape[0], 2, *size), self.align_corners
-        )
+        meta = batch_img_metas[0]
+        is_window = isinstance(meta['img_shape'], torch.Size)  # so the host marks a sliding one
+        size = meta['img_shape'] if is_window else meta.get('pad_shape', meta['img_shape'])
+        return self.to_size(seg_logits, size[:2])
 
     def loss_by_feat(
         self, seg_logits: Tensor, batch_data_samples: Sequence[SegDataSample]
     ) -> dict[str, Tensor]:
-        return self.task.loss(self, seg_logits, batch_data_samples)
+        if self.output == CLASSES:
+            return super().loss_by_feat(seg_logits, batch_data_samples)
+        return self._depth_losses(seg_logits, batch_data_samples)
+
+    def _depth_losses(self, depth: Tensor, samples: Sequence[SegDataSample]) -> dict[str, Tensor]:
+        """A label's invalid pixels are NaN."""
+        kinds = [sample.get('depth_kind') for sample in samples]
+        if None in kinds:
+            raise InputError('A depth head needs LoadDepth and PackInputs in the pipeline.')
+        target = torch.stack([sample.gt_depth_map.data for sample in samples])
+        depth = resize(depth, target.shape[2:], self.align_corners)
+        terms = self.loss_decode
+        losses: dict[str, Tensor] = {}
+        for term in terms if isinstance(terms, nn.ModuleList) else [terms]:
+            if isinstance(term, DetailLoss):
+                value = term(depth, target, self.output, kinds)
+            else:
+                for sample in samples:
+                    self._check_label(sample)
+                value = term(depth, target)
+            losses[term.loss_name] = value + losses.get(term.loss_name, 0)
+        return losses
+
+    def _check_label(self, sample: SegDataSample) -> None:
+        if (found := sample.depth_kind) != self.output:
+            fix = (
+                "set output='relative_inverse_depth' on the head"
+                if self.output == METRES
+                else 'add ToRelativeInverseDepth to the pipeline'
+            )
+            raise InputError(
+                f'The head predicts {self.output}, but {sample.get("img_path")} is labelled in '
+                f'{found}: {fix}, or use DetailLoss.'
+            )

@@ -8,8 +8,8 @@ from torch import nn
 from mmbanks.io.files import StrPath
 from mmbanks.kinds import CLASSES
 from mmbanks.models.agreement import BANK_OPTIONS, HEADS, TASK_OPTIONS, check_network
-from mmbanks.models.loading import load_into
-from mmbanks.models.low_rank import changes_in
+from mmbanks.networks.loading import load_into
+from mmbanks.networks.low_rank import changes_in
 from mmbanks.nn.photo_stage import SLOPE_CHANNELS
 from mmbanks.weights.state import State, load_strictly
 

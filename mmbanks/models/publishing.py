@@ -4,8 +4,8 @@ from safetensors.torch import save
 from torch import Tensor
 
 from mmbanks.io.files import StrPath, atomic_path
-from mmbanks.models.encoders import read_dinov2
 from mmbanks.models.loading import load_model
+from mmbanks.networks.encoders import read_dinov2
 from mmbanks.weights.description import FORMAT_VERSION
 from mmbanks.weights.sources import PINNED, is_hub_id
 from mmbanks.weights.state import State

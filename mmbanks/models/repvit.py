@@ -5,8 +5,8 @@ from mmpretrain.models import TIMMBackbone
 from torch import Tensor, nn
 
 from mmbanks.errors import check_choice
-from mmbanks.models.encoders import load_repvit
-from mmbanks.models.precision import HasPrecision
+from mmbanks.networks.encoders import load_repvit
+from mmbanks.networks.precision import HasPrecision
 from mmbanks.nn.resampling import at_least_float32
 
 ARCHS = ('m0_9', 'm1_0', 'm1_1', 'm1_5', 'm2_3')

@@ -20,7 +20,7 @@ _REGISTRIES = (
 # Where `**options` go, when that is not to a base class.
 _PASSED_ON = {
     'BankRefineHead': 'mmbanks.nn:BankDecoder',
-    'DINOv2': 'mmbanks.models.dinov2:DINOv2',
+    'DINOv2': 'mmbanks.networks.dinov2:DINOv2',
     'RepViT': 'mmbanks.models.repvit:RepViT',
     'TimmMuon': 'timm.optim:Muon',
 }
@@ -33,7 +33,7 @@ def options_of(kind: object) -> dict[str, Any] | None:
     """
     if not isinstance(kind, str):
         return None
-    if kind in ('DINOv2', 'RepViT'):
+    if kind == 'RepViT':
         import_mmpretrain()
     with quiet_host():
         found = next(

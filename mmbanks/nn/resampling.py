@@ -108,9 +108,11 @@ def resample_by_index(x: Tensor, offsets: Tensor, align_corners: bool) -> Tensor
     across, down = groups * torch.sym_min(w - 1, 1), w * groups * torch.sym_min(h - 1, 1)
     corners = first, first + across, first + down, first + (down + across)
     weights = _corner_weights(right, below)
-    terms = (
-        table[rows.long()] * weight[:, None] for rows, weight in zip(corners, weights, strict=True)
-    )
+    if channels == groups:  # runtimes vectorise along the last axis, so it must not be 1
+        table = table.flatten()
+    else:
+        weights = tuple(weight[:, None] for weight in weights)
+    terms = (table[rows.long()] * weight for rows, weight in zip(corners, weights, strict=True))
     blended = reduce(torch.add, terms).view(batch, *offsets.shape[2:], channels)
     return blended.permute(0, 3, 1, 2).to(x.dtype)
 

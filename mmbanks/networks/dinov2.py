@@ -1,21 +1,21 @@
-"""mmpretrain's ViT, changed only as far as DINOv2 needs."""
+"""DINOv2's vision transformer. Those of mmpretrain and timm take seconds to import."""
 
 from collections.abc import Callable, Sequence
 
 import torch
 import torch.nn.functional as F
-from mmpretrain.models import VisionTransformer
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from mmbanks.errors import InputError, check_choice
-from mmbanks.models.attention import attention
-from mmbanks.models.encoders import read_dinov2
-from mmbanks.models.low_rank import add_low_rank, changes_in
-from mmbanks.models.precision import HasPrecision
+from mmbanks.networks.encoders import read_dinov2
+from mmbanks.networks.low_rank import add_low_rank, changes_in
+from mmbanks.networks.precision import HasPrecision
+from mmbanks.networks.vit_block import NORM_EPS, VitBlock
 from mmbanks.weights.state import load_strictly
 
 PATCH = 14
+_STORED_SIDE = 518 // PATCH  # of the grid of position embeddings
 ARCHS = {
     name: dict(
         embed_dims=width, num_layers=depth, num_heads=width // 64, feedforward_channels=4 * width
@@ -24,11 +24,11 @@ ARCHS = {
 }
 
 
-class DINOv2(HasPrecision, VisionTransformer):
+class DINOv2(HasPrecision, nn.Module):
     """Gives normalised (N, C, H / 14, W / 14) maps of four blocks.
 
     Args:
-        arch: 'small', 'base', 'large', or a dict as mmpretrain takes it.
+        arch: 'small', 'base', 'large', or a dict like those of `ARCHS`.
         weights: A hub id, folder or file that `init_weights` loads; None starts at random.
         out_indices: The blocks to tap, counted from 0.
         frozen_stages: Freeze the embeddings and this many blocks; 12 is all of ViT-S or ViT-B.
@@ -61,41 +61,59 @@ class DINOv2(HasPrecision, VisionTransformer):
                 'rank must be a positive whole number, and first_changed one of the '
                 f'{arch["num_layers"]} blocks, not {rank!r} and {first_changed!r}.'
             )
-        super().__init__(
-            arch=arch,
-            img_size=518,
-            patch_size=PATCH,
-            patch_cfg=dict(padding=0),
-            out_type='featmap',
-            out_indices=list(out_indices),
-            layer_scale_init_value=1.0,
-            frozen_stages=max(frozen_stages, first_changed) if rank else frozen_stages,
-            drop_path_rate=drop_path_rate,
-        )
-        self.weights = weights
-        self.with_cp = with_cp
+        if missing := [key for key in ARCHS['small'] if key not in arch]:
+            raise InputError(f'arch lacks {", ".join(missing)}.')
+        super().__init__()
+        width, depth = arch['embed_dims'], arch['num_layers']
+        if any(index not in range(-depth, depth) for index in out_indices):
+            raise InputError(f'out_indices must be among the {depth} blocks, not {out_indices}.')
+        if frozen_stages > depth:
+            raise InputError(f'frozen_stages must be at most {depth}, not {frozen_stages}.')
+        self.arch, self.weights, self.with_cp = arch, weights, with_cp
+        self.out_indices = [index % depth for index in out_indices]
+        self.frozen_stages = max(frozen_stages, first_changed) if rank else frozen_stages
         self.cache: Callable[..., list[Tensor]] | None = None  # set while training with one
-        for layer in self.layers:
-            layer.attn.scaled_dot_product_attention = attention
-            for drop in (layer.attn.out_drop, layer.ffn.dropout_layer):
-                drop.drop_prob = float(drop.drop_prob)  # a NumPy scalar breaks torch.compile
+        self.is_init = False  # the host leaves alone a part that says it has its weights
+        self.cls_token = nn.Parameter(torch.zeros(1, 1, width))
+        self.pos_embed = nn.Parameter(torch.zeros(1, 1 + _STORED_SIDE**2, width))
+        self.patch_embed = nn.ModuleDict(dict(projection=nn.Conv2d(3, width, PATCH, PATCH)))
+        self.layers = nn.ModuleList(
+            VitBlock(
+                width,
+                arch['num_heads'],
+                arch['feedforward_channels'],
+                drop_path_rate * index / max(depth - 1, 1),
+            )
+            for index in range(depth)
+        )
+        self.ln1 = nn.LayerNorm(width, NORM_EPS)
         if rank:
             add_low_rank(self.layers[first_changed:], rank)
-            self._freeze_stages()
+        if rank or self.frozen_stages > 0:
+            for part in (self.cls_token, self.pos_embed, self.patch_embed, *self._frozen_layers()):
+                part.requires_grad_(False)
+
+    def _frozen_layers(self) -> list[nn.Module]:
+        blocks = list(self.layers[: max(self.frozen_stages, 0)])
+        return [*blocks, self.ln1] if len(blocks) == len(self.layers) else blocks
 
     def init_weights(self) -> None:
         if self.weights is None:
-            super().init_weights()
+            nn.init.trunc_normal_(self.pos_embed, std=0.02)
+            for layer in (part for block in self.layers for part in block.ffn.modules()):
+                if isinstance(layer, nn.Linear):
+                    nn.init.xavier_uniform_(layer.weight)
+                    nn.init.zeros_(layer.bias)
         else:
             load_strictly(
                 self, changes_in(self.state_dict()) | read_dinov2(self.weights), self.weights
             )
-        self._is_init = True
+        self.is_init = True
 
     def train(self, mode: bool = True) -> 'DINOv2':
         super().train(mode)
-        if self.frozen_stages > 0:
-            self._freeze_stages()
+        for layer in self._frozen_layers():
+            layer.eval()
         return self
 
     def forward(self, x: Tensor) -> tuple[Tensor, ...]:
@@ -113,7 +131,7 @@ class DINOv2(HasPrecision, VisionTransformer):
 
     def frozen_settings(self) -> tuple:
         """All but weights and input that decides what the frozen blocks give."""
-        return self.arch_settings, self.out_indices, self.frozen_stages, self.precision
+        return self.arch, self.out_indices, self.frozen_stages, self.precision
 
     def _frozen(self, x: Tensor) -> list[Tensor]:
         """The embeddings and the frozen blocks, with the results of `_run`."""
@@ -136,6 +154,8 @@ class DINOv2(HasPrecision, VisionTransformer):
 
     def _positions(self, grid: tuple[int, int]) -> Tensor:
         """(1, 1 + h * w, C). Always resizes, so that an export keeps its sizes dynamic."""
-        stored = self.pos_embed[:, 1:].unflatten(1, self.patch_resolution).permute(0, 3, 1, 2)
+        stored = (
+            self.pos_embed[:, 1:].unflatten(1, (_STORED_SIDE, _STORED_SIDE)).permute(0, 3, 1, 2)
+        )
         resized = F.interpolate(stored, grid, mode='bicubic', align_corners=False)
         return torch.cat([self.pos_embed[:, :1], resized.flatten(2).transpose(1, 2)], dim=1)

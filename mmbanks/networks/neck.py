@@ -1,16 +1,14 @@
-"""The banks as a neck of the host."""
+"""The banks as a neck, which takes what a backbone gives."""
 
 from collections.abc import Sequence
 
-from mmseg.registry import MODELS
-from torch import Tensor
+from torch import Tensor, nn
 
 from mmbanks.errors import InputError
-from mmbanks.models.precision import HasPrecision
+from mmbanks.networks.precision import HasPrecision
 from mmbanks.nn import BankedFeatures, Banks
 
 
-@MODELS.register_module()
 class BankNeck(HasPrecision, Banks):
     """`mmbanks.nn.Banks` in the model's precision."""
 
@@ -26,3 +24,14 @@ class BankNeck(HasPrecision, Banks):
             )
         with self.autocast(inputs[0]):
             return super().forward(inputs, photo)
+
+
+def passing_photo(backbone: nn.Module, passes: bool) -> nn.Module:
+    # The host's EncoderDecoder gives a neck nothing but the backbone's output.
+    if passes:
+        backbone.register_forward_hook(_append_input)
+    return backbone
+
+
+def _append_input(_: nn.Module, inputs: tuple, maps: Sequence[Tensor]) -> tuple[Tensor, ...]:
+    return (*maps, inputs[0])

@@ -24,7 +24,7 @@ _DINOV2_NAMES = {
 
 
 def convert_dinov2(state: State) -> State:
-    """A published DINOv2 state dict under mmpretrain's names."""
+    """A published DINOv2 state dict under our names."""
     state = rename(state, _DINOV2_NAMES)
     state.pop('mask_token', None)  # used in pretraining only
     for query in [key for key in state if '.attn.q.' in key]:

@@ -8,7 +8,7 @@ from torch import nn
 from mmbanks.errors import InputError, reading
 from mmbanks.io.files import StrPath
 from mmbanks.kinds import RELATIVE
-from mmbanks.models.encoders import convert_dinov2
+from mmbanks.networks.encoders import convert_dinov2
 from mmbanks.weights.description import Description
 from mmbanks.weights.sources import needs_transformers, transformers_settings
 from mmbanks.weights.state import State, rename

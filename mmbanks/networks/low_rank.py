@@ -12,7 +12,9 @@ class LowRankLinear(nn.Module):
         super().__init__()
         self.weight, self.bias = linear.weight.requires_grad_(False), linear.bias
         outputs, inputs = self.weight.shape
-        self.low_rank_down = nn.Parameter(torch.randn(rank, inputs) * inputs**-0.5)
+        self.low_rank_down = nn.Parameter(
+            nn.init.normal_(torch.empty(rank, inputs), std=inputs**-0.5)
+        )
         self.low_rank_up = nn.Parameter(torch.zeros(outputs, rank))
 
     def forward(self, x: Tensor) -> Tensor:

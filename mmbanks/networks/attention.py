@@ -11,12 +11,13 @@ from torch.autograd.function import once_differentiable
 from mmbanks.nn.resampling import is_eager_cpu
 
 _BLOCK_SCORES = 2**22  # scores held at once: few enough to stay in cache
+_LARGEST_TOTAL = 2.0**100  # leaves the values room below bfloat16's 2**128
 
 
-def attention(query: Tensor, key: Tensor, value: Tensor, dropout_p: float = 0.0) -> Tensor:
+def attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """Scaled dot-product attention on (N, heads, tokens, C) tensors."""
-    if query.dtype != torch.bfloat16 or dropout_p or not is_eager_cpu(query):
-        return F.scaled_dot_product_attention(query, key, value, dropout_p=dropout_p)
+    if query.dtype != torch.bfloat16 or not is_eager_cpu(query):
+        return F.scaled_dot_product_attention(query, key, value)
     return blockwise_attention(query, key, value)
 
 
@@ -32,6 +33,14 @@ def blockwise_attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """The keys must have a mean of zero."""
+    if not torch.is_grad_enabled():
+        # A row's scores then average zero, so their exponentials cannot all vanish. Skipping the
+        # search for each row's largest makes this twice as fast as a softmax.
+        weights = (query @ key.mT).exp_()
+        totals = weights.sum(-1, keepdim=True)
+        if totals.max() < _LARGEST_TOTAL:
+            return (weights @ value).div_(totals)
     return (query @ key.mT).softmax(-1) @ value
 
 
