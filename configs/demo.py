@@ -29,10 +29,9 @@ test_pipeline = [
     dict(type='PackInputs'),
 ]
 _data = dict(type='FolderDataset', data_root=f'{data_root}/train', unit='mm', classes=_classes)
-train_dataloader = dict(num_workers=0, dataset=dict(_data, pipeline=train_pipeline))
-val_dataloader = dict(num_workers=0, dataset=dict(_data, pipeline=test_pipeline))
+train_dataloader = dict(dataset=dict(_data, pipeline=train_pipeline))
+val_dataloader = dict(dataset=dict(_data, pipeline=test_pipeline))
 test_dataloader = dict(
-    num_workers=0,
     dataset=dict(_data, data_root=f'{data_root}/test', split='all', pipeline=test_pipeline),
 )
 val_evaluator = test_evaluator = [dict(type='IoUMetric'), dict(type='StreamingDepthMetric')]

@@ -1,6 +1,7 @@
 """What GPUs need. `make test-gpu` runs the tests marked `needs_cuda`; the others run anywhere."""
 
 import math
+import os
 from types import SimpleNamespace
 
 import pytest
@@ -13,6 +14,7 @@ from torch.overrides import TorchFunctionMode
 from mmbanks.engine import hardware, jobs
 from mmbanks.engine.checkpoint_hook import SKIPPED_STEPS, SafeCheckpointHook
 from mmbanks.engine.configs import read_config
+from mmbanks.engine.optim import join_groups
 from mmbanks.errors import InputError
 from mmbanks.io.run_records import read_run
 from mmbanks.networks.devices import choose_device
@@ -50,6 +52,31 @@ def test_amp_takes_bfloat16_where_it_is_fast(major, expected, monkeypatch):
     assert fitted == dict(type='AmpOptimWrapper', **expected)
     on_cpu = hardware.fit_optim_wrapper(fitted, False, torch.device('cpu'))
     assert on_cpu == dict(type='CpuAmpOptimWrapper')
+
+
+def test_loaders_suit_the_device_unless_the_config_says(monkeypatch):
+    monkeypatch.setattr(os, 'sched_getaffinity', lambda _: range(6), raising=False)
+    cpu, cuda = torch.device('cpu'), torch.device('cuda')
+    assert hardware.fit_loader({}, cuda) == dict(num_workers=6, pin_memory=True)
+    assert hardware.fit_loader(dict(num_workers=1), cuda)['num_workers'] == 1
+    assert hardware.fit_loader({}, cpu) == dict(num_workers=0)
+    assert hardware.fit_loader(dict(persistent_workers=True), cpu)['num_workers'] > 0
+
+
+def test_joined_groups_take_the_same_step():
+    results = []
+    for joined in (False, True):
+        weights = [torch.ones(2, requires_grad=True) for _ in range(5)]
+        rates = 0.1, 0.1, 0.2, 0.2, 0.1
+        groups = [dict(params=[w], lr=lr) for w, lr in zip(weights, rates, strict=True)]
+        optimizer = torch.optim.AdamW(groups)
+        if joined:
+            join_groups(optimizer)
+            assert [len(group['params']) for group in optimizer.param_groups] == [2, 2, 1]
+        torch.stack(weights).sum().backward()
+        optimizer.step()
+        results.append((weights, optimizer.state_dict()['state']))
+    torch.testing.assert_close(*results)
 
 
 def test_steps_that_the_loss_scaler_skips_are_not_divergence():

@@ -38,6 +38,7 @@ def test_a_checkpoint_tests_and_resumes_through_its_saved_config(data, tmp_path)
     mmbanks_command('test', config, checkpoint, *places)
     mmbanks_command('train', config, '--resume', *places, '--cfg-options', 'train_cfg.max_iters=31')
     before, after = (torch.load(tmp_path / f'iter_{n}.pth')['optimizer']['state'] for n in (30, 31))
+    assert len(torch.load(tmp_path / 'iter_31.pth')['optimizer']['param_groups']) == 2  # joined
     for index, old in before.items():
         assert after[index]['step'] == 31
         assert (after[index]['exp_avg_sq'] >= 0.998 * old['exp_avg_sq']).all()

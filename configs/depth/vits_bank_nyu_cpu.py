@@ -24,7 +24,6 @@ test_pipeline = [
     dict(type='LoadDepth'),
     dict(type='PackInputs'),
 ]
-# Workers would only take the cores from the network.
-train_dataloader = dict(num_workers=0, dataset=dict(pipeline=train_pipeline))
-val_dataloader = test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
+train_dataloader = dict(dataset=dict(pipeline=train_pipeline))
+val_dataloader = test_dataloader = dict(dataset=dict(pipeline=test_pipeline))
 train_cfg = dict(max_iters=1300, val_interval=650)

@@ -8,6 +8,6 @@ _base_ = [
 model = dict(
     decode_head=dict(output='metres', loss_decode=dict(type='DetailLoss')),
 )
-train_dataloader = dict(batch_size=8, num_workers=8, pin_memory=True)
+train_dataloader = dict(batch_size=8)
 optim_wrapper = dict(paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.02))))
 train_cfg = dict(max_iters=8000)

@@ -13,7 +13,7 @@ model = dict(
         num_classes=40, loss_decode=dict(type='CrossEntropyLoss', avg_non_ignore=True)
     ),
 )
-train_dataloader = dict(batch_size=8, num_workers=8, pin_memory=True)
+train_dataloader = dict(batch_size=8)
 optim_wrapper = dict(paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.005))))
 train_cfg = dict(max_iters=8000)
 default_hooks = dict(checkpoint=dict(save_best='mIoU'))

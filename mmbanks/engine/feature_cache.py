@@ -47,7 +47,8 @@ class FeatureCache:
         return [torch.cat([x.to(images.device).float() for x in part]) for part in parts]
 
     def _entry(self, encode: Encode, image: Tensor) -> list[Tensor]:
-        arithmetic = image.device.type, torch.is_autocast_enabled(), torch.is_autocast_cpu_enabled()
+        # A product has the type that any autocast around it sets.
+        arithmetic = image.device.type, (image.new_ones(1, 1) @ image.new_ones(1, 1)).dtype
         path = self.folder / f'{_digest([image], (image.shape, arithmetic))}.safetensors'
         if path.is_file():
             stored = load_file(path)

@@ -1,17 +1,19 @@
-"""Fits a run to its device: process groups, mixed precision and determinism."""
+"""Fits a run to its device: process groups, loaders, mixed precision and determinism."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
-from mmengine.dist import barrier, is_distributed
+from mmengine.dist import barrier, get_local_size, is_distributed
 
 from mmbanks.errors import InputError
 from mmbanks.networks.precision import has_fast_bfloat16
 
 _AMP_WRAPPERS = ('AmpOptimWrapper', 'CpuAmpOptimWrapper')
+_MOST_WORKERS = 8
 _NOT_DETERMINISTIC = re.compile(r'(\S+) does not have a deterministic implementation')
 
 
@@ -33,6 +35,17 @@ def leave_process_group() -> None:
     if is_distributed():
         barrier()
         torch.distributed.destroy_process_group()
+
+
+def fit_loader(loader: dict[str, Any], device: torch.device) -> dict[str, Any]:
+    """The config of a loader, with workers and pinned memory that suit `device` unless it says."""
+    if device.type == 'cuda':
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, 'sched_getaffinity') else os.cpu_count()
+        workers = min(_MOST_WORKERS, max(1, (cores or 1) // get_local_size()))
+        return {'num_workers': workers, 'pin_memory': True, **loader}
+    # On a CPU, workers would only take the cores from the network.
+    needs_workers = loader.get('persistent_workers') or loader.get('prefetch_factor')
+    return {'num_workers': 2 if needs_workers else 0, **loader}
 
 
 def fit_optim_wrapper(wrapper: dict[str, Any], amp: bool, device: torch.device) -> dict[str, Any]:

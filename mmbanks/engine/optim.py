@@ -1,7 +1,8 @@
-"""What the host's optimisers lack: Muon for convolutions, and mixed precision on a CPU."""
+"""What the host's optimisers lack: Muon for convolutions, few groups, and AMP on a CPU."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -49,6 +50,19 @@ def build_muon(params: Iterable, **options: Any) -> torch.optim.Optimizer:
                     weight
                 )
     return DeviceMuon(list(groups.values()), **options)
+
+
+def join_groups(optimizer: object) -> None:
+    """`paramwise_cfg` makes a group of each parameter, and a GPU launches kernels for each group.
+
+    Only neighbours are joined, because a stored state numbers the parameters in their order.
+    """
+    if type(optimizer) in (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD):
+        groups = optimizer.param_groups  # type: ignore[attr-defined]
+        groups[:] = [
+            dict(settings, params=[weight for group in alike for weight in group['params']])
+            for settings, alike in groupby(groups, lambda group: dict(group, params=None))
+        ]
 
 
 @OPTIM_WRAPPERS.register_module()

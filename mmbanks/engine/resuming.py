@@ -1,6 +1,7 @@
 """Restores an optimiser. Its moments come from the checkpoint, and its settings from the config."""
 
 import warnings
+from itertools import accumulate
 from typing import Any
 
 from mmengine import Config
@@ -24,12 +25,15 @@ def restore_optimizer(runner: Runner, checkpoint: dict[str, Any], source: StrPat
     schedulers = runner.param_schedulers or []
     now = recipe(runner)
     before = checkpoint['meta'].get('recipe') or dict(optimizer=now['optimizer'])
-    if before['optimizer'] != now['optimizer'] or _group_sizes(saved) != _group_sizes(fresh):
+    stored, built = _group_ends(saved), _group_ends(fresh)
+    # Release 0.1.0 stored a group for each parameter, where neighbours are now joined.
+    fits = stored[-1:] == built[-1:] and set(built) <= set(stored)
+    if before['optimizer'] != now['optimizer'] or not fits:
         raise MisfitError(
             f'{source} was trained with another optimiser or with other layers frozen, so this '
             'config can use it only as load_from.'
         )
-    if before == now:
+    if before == now and stored == built:
         scaler = saved.pop('loss_scaler', None)
         runner.optim_wrapper.load_state_dict(saved | _scaler(scaler, fresh))
         for scheduler, state in zip(schedulers, checkpoint['param_schedulers'], strict=True):
@@ -46,8 +50,8 @@ def restore_optimizer(runner: Runner, checkpoint: dict[str, Any], source: StrPat
                     scheduler.step()
 
 
-def _group_sizes(state: dict[str, Any]) -> list[int]:
-    return [len(group['params']) for group in state.get('param_groups', ())]
+def _group_ends(state: dict[str, Any]) -> list[int]:
+    return list(accumulate(len(group['params']) for group in state.get('param_groups', ())))
 
 
 def _scaler(saved: dict | None, fresh: dict[str, Any]) -> dict[str, Any]:

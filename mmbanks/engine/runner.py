@@ -28,6 +28,7 @@ from mmbanks.engine.configs import LOADERS, with_local_records
 from mmbanks.engine.console_hook import ConsoleHook, quieten, tell
 from mmbanks.engine.evaluator import BankEvaluator
 from mmbanks.engine.feature_cache import use_feature_cache
+from mmbanks.engine.optim import join_groups
 from mmbanks.engine.resuming import restore_optimizer
 from mmbanks.engine.trained_frames import TrainedFramesHook
 from mmbanks.errors import InputError, MisfitError, reading
@@ -123,9 +124,10 @@ class BankRunner(Runner):
             module=model, broadcast_buffers=False, find_unused_parameters=unused
         )
 
-    @staticmethod
-    def build_dataloader(*args: Any, **kwargs: Any) -> torch.utils.data.DataLoader:
-        loader = Runner.build_dataloader(*args, **kwargs)
+    def build_dataloader(self, dataloader: Any, **options: Any) -> torch.utils.data.DataLoader:
+        if isinstance(dataloader, dict):
+            dataloader = hardware.fit_loader(dataloader, self.device)
+        loader = Runner.build_dataloader(dataloader, **options)
         spot_check(loader.dataset)
         return loader
 
@@ -134,10 +136,12 @@ class BankRunner(Runner):
         return BankEvaluator(built, self._trained) if type(built) is Evaluator else built
 
     def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
-        if isinstance(optim_wrapper, dict):
-            amp = self.cfg.get('amp', False)
-            optim_wrapper = hardware.fit_optim_wrapper(optim_wrapper, amp, self.device)
-        return super().build_optim_wrapper(optim_wrapper)
+        if not isinstance(optim_wrapper, dict):
+            return super().build_optim_wrapper(optim_wrapper)
+        fitted = hardware.fit_optim_wrapper(optim_wrapper, self.cfg.get('amp', False), self.device)
+        wrapper = super().build_optim_wrapper(fitted)
+        join_groups(getattr(wrapper, 'optimizer', None))
+        return wrapper
 
     def train(self) -> nn.Module:
         choose_device(str(self.device), training=True)

@@ -31,7 +31,6 @@ tta_pipeline = [
 _data = dict(type='CityscapesDataset', data_root=data_root)
 train_dataloader = dict(
     batch_size=4,
-    num_workers=2,
     sampler=dict(type='InfiniteSampler', shuffle=True),
     dataset=dict(
         _data,
@@ -42,7 +41,6 @@ train_dataloader = dict(
 # The test labels are not public, so both loaders read the validation set.
 val_dataloader = test_dataloader = dict(
     batch_size=1,
-    num_workers=2,
     sampler=dict(type='DefaultSampler', shuffle=False),
     dataset=dict(
         _data,

@@ -20,7 +20,6 @@ _set = dict(type='PseudoLabelDataset', data_root=data_root, split='all')
 _nyu_train = dict(_set, name='nyu', images='nyu/images/train', labels='labels/nyu/train')
 train_dataloader = dict(
     batch_size=4,
-    num_workers=2,
     sampler=dict(type='MixtureSampler'),
     dataset=dict(
         type='MixedDataset',
@@ -41,7 +40,6 @@ train_dataloader = dict(
 )
 val_dataloader = dict(
     batch_size=1,
-    num_workers=2,
     sampler=dict(type='DefaultSampler', shuffle=False),
     dataset=dict(_nyu_train, split='val', pipeline=test_pipeline),
 )

@@ -28,13 +28,11 @@ tta_pipeline = [
 ]
 train_dataloader = dict(
     batch_size=4,
-    num_workers=2,
     sampler=dict(type='InfiniteSampler', shuffle=True),
     dataset=dict(type='NYUv2Dataset', data_root=data_root, split='train', pipeline=train_pipeline),
 )
 val_dataloader = dict(
     batch_size=1,
-    num_workers=2,
     sampler=dict(type='DefaultSampler', shuffle=False),
     dataset=dict(type='NYUv2Dataset', data_root=data_root, split='val', pipeline=test_pipeline),
 )

@@ -1,4 +1,4 @@
-# For two CPU cores: small crops, loaded without workers.
+# For two CPU cores: small crops.
 _base_ = 'nyu40.py'
 size = 336
 train_pipeline = [
@@ -26,5 +26,5 @@ tta_pipeline = [
         ],
     ),
 ]
-train_dataloader = dict(num_workers=0, dataset=dict(pipeline=train_pipeline))
-val_dataloader = test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
+train_dataloader = dict(dataset=dict(pipeline=train_pipeline))
+val_dataloader = test_dataloader = dict(dataset=dict(pipeline=test_pipeline))

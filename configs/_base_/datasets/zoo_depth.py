@@ -24,13 +24,11 @@ rendered = dict(
 )
 train_dataloader = dict(
     batch_size=1,  # each view has a shape of its own; the optimiser gathers four
-    num_workers=0,
     sampler=dict(type='MixtureSampler'),
     dataset=dict(type='MixedDataset', datasets=[nyu, rendered], pipeline=train_pipeline),
 )
 val_dataloader = dict(
     batch_size=1,
-    num_workers=0,
     sampler=dict(type='DefaultSampler', shuffle=False),
     dataset=dict(nyu, split='val', pipeline=test_pipeline),
 )
