@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -16,6 +17,17 @@ def quiet_host() -> Iterator[None]:
     with warnings.catch_warnings(), redirect_stdout(io.StringIO()):
         warnings.simplefilter('ignore')
         yield
+
+
+@contextmanager
+def quiet_tools() -> Iterator[None]:
+    """Also hide what exporters and quantisers log."""
+    logging.disable(logging.WARNING)
+    try:
+        with quiet_host():
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

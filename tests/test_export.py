@@ -12,14 +12,33 @@ from helpers import CONFIGS, mmbanks_command, relative_error
 import mmbanks
 from mmbanks.engine.configs import read_config
 from mmbanks.errors import InputError
-from mmbanks.inference.onnx_runtimes import OnnxRuntime, import_onnxruntime, import_openvino
+from mmbanks.inference import int8
+from mmbanks.inference.onnx_runtimes import (
+    OnnxRuntime,
+    import_onnxruntime,
+    import_openvino,
+)
 from mmbanks.models.loading import build_model
 from mmbanks.nn.resampling import resample
-from mmbanks.scenes import render_scene
+from mmbanks.scenes import render_scene, write_scenes
 from mmbanks.weights.checkpoints import write_checkpoint
 from mmbanks.weights.description import Description
 
 PHOTO = render_scene(0, 90, 300)[0]
+
+
+def watched_command(*args):
+    """Its output, with a line for each use of a socket, and then the heavy modules it imported."""
+    script = (
+        'import sys\n'
+        "sys.addaudithook(lambda event, _: event.startswith('socket.') and print(event))\n"
+        'from mmbanks.cli.main import main\n'
+        'main(sys.argv[1:])\n'
+        "print([n for n in ('torch', 'mmseg', 'openvino_telemetry') if sys.modules.get(n)])"
+    )
+    run = subprocess.run([sys.executable, '-c', script, *args], capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (0, '')
+    return run.stdout.splitlines()
 
 
 @pytest.fixture(scope='module')
@@ -113,27 +132,8 @@ def test_an_export_on_a_gpu_never_falls_back_in_silence(exported, monkeypatch):
 
 @pytest.mark.parametrize('runtime', ['onnxruntime', 'openvino'])
 def test_running_an_export_needs_no_torch_and_no_network(exported, runtime, tmp_path, data):
-    script = (
-        'import sys\n'
-        "sys.addaudithook(lambda event, _: event.startswith('socket.') and print(event))\n"
-        'from mmbanks.cli.main import main\n'
-        'main(sys.argv[1:])\n'
-        "print([n for n in ('torch', 'mmseg', 'openvino_telemetry') if sys.modules.get(n)])"
-    )
-    arguments = [
-        'predict',
-        data / 'folder/images',
-        '-o',
-        tmp_path,
-        '--model',
-        exported[1],
-        '--runtime',
-        runtime,
-    ]
-    run = subprocess.run(
-        [sys.executable, '-c', script, *arguments], capture_output=True, text=True, check=True
-    )
-    assert run.stdout.splitlines()[1:] == ['[]'] and not run.stderr
+    options = '-o', tmp_path, '--model', exported[1], '--runtime', runtime
+    assert watched_command('predict', data / 'folder/images', *options)[1:] == ['[]']
 
 
 def test_repvit_is_folded(tmp_path):
@@ -189,3 +189,42 @@ def test_threads_get_their_own_results(exported, runtime):
 def test_an_export_has_no_banks_to_show(exported):
     with pytest.raises(InputError, match='Use the checkpoint'):
         mmbanks.load(exported[1], runtime='onnxruntime').plot_banks(PHOTO)
+
+
+@pytest.fixture(scope='module')
+def photos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp('photos')
+    write_scenes(folder, range(8), 60, 90)
+    return folder / 'images'
+
+
+def test_int8_is_near_the_model_and_uses_no_network(depth_run, photos, tmp_path):
+    path = tmp_path / 'a.onnx'
+    options = '-o', path, '--int8', photos, '--shape', '56', '84'
+    lines = watched_command('export', depth_run[1], *options)
+    assert 'held-out' in lines[0] and 'telemetry' not in lines[1] and len(lines) == 2
+    assert onnx.TensorProto.INT8 in {w.data_type for w in onnx.load(path).graph.initializer}
+    expected = mmbanks.load(depth_run[1], precision='float32')(PHOTO[:, :135]).depth
+    for runtime in ('onnxruntime', 'openvino'):
+        actual = mmbanks.load(path, runtime=runtime)(PHOTO[:, :135]).depth
+        assert 1e-5 < relative_error(actual, expected) < 0.02
+
+
+@pytest.mark.parametrize('output, name', [('depth', 'depth'), ('logits', 'classes')])
+def test_int8_that_changes_too_much_is_refused(exported, photos, output, name, monkeypatch):
+    def spoilt(photos):
+        outputs = OnnxRuntime(exported[1])(photos)
+        return outputs | {output: outputs[output] * (1.05 if output == 'depth' else -1)}
+
+    monkeypatch.setattr(int8, '_quantise', lambda *_: None)
+    monkeypatch.setattr(int8, 'OpenVinoRuntime', lambda path: spoilt)
+    share = '5.0%' if output == 'depth' else '100.0%'
+    with pytest.raises(InputError, match=f'changes the {name} of the held-out photos by {share}'):
+        int8.round_to_int8(exported[1], int8.choose_photos(photos))
+
+
+def test_int8_needs_photos_and_onnx(depth_run, data, photos, tmp_path):
+    with pytest.raises(InputError, match=r'at least 8 photos .* has 4'):
+        mmbanks.export(depth_run[1], tmp_path / 'a.onnx', int8=data / 'folder/images')
+    with pytest.raises(InputError, match=r'only to an \.onnx'):
+        mmbanks.export(depth_run[1], tmp_path / 'a.safetensors', int8=photos)

@@ -1,8 +1,6 @@
 """Writes a model as one ONNX file, which is proved before it is kept, or in the zoo's form."""
 
-import logging
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import cv2
@@ -10,7 +8,8 @@ import numpy as np
 import torch
 
 from mmbanks.errors import InputError, check_choice
-from mmbanks.imports import import_extra, quiet_host
+from mmbanks.imports import import_extra, quiet_tools
+from mmbanks.inference.int8 import choose_photos, round_to_int8
 from mmbanks.inference.onnx_runtimes import LOWERABLE_KEY, METADATA_KEY, OnnxRuntime
 from mmbanks.inference.torch_runtime import TorchRuntime
 from mmbanks.io.files import StrPath, atomic_path
@@ -27,23 +26,19 @@ _TRACED = 2, 18, 24
 _CHECKED = (1, 21, 15), (3, 9, 13)
 
 
-@contextmanager
-def _quiet_exporter() -> Iterator[None]:
-    logging.disable(logging.WARNING)
-    try:
-        with quiet_host():
-            yield
-    finally:
-        logging.disable(logging.NOTSET)
-
-
 def _test_photos(shape: tuple[int, int, int], multiple: int) -> np.ndarray:
     count, rows, columns = shape
     coarse = np.random.default_rng(0).integers(0, 256, (count, rows, columns, 3), np.uint8)
     return np.stack([cv2.resize(photo, None, fx=multiple, fy=multiple) for photo in coarse])
 
 
-def export(model: StrPath, path: StrPath, *, shape: Sequence[int] | None = None) -> Path:
+def export(
+    model: StrPath,
+    path: StrPath,
+    *,
+    shape: Sequence[int] | None = None,
+    int8: StrPath | None = None,
+) -> Path:
     """Write a model as one file, and return its path.
 
     Args:
@@ -52,17 +47,18 @@ def export(model: StrPath, path: StrPath, *, shape: Sequence[int] | None = None)
             `.safetensors`, for small weights to publish.
         shape: For ONNX, the one (H, W) that the graph takes, a photo at a time. By default it
             takes any number of photos of any size.
+        int8: For ONNX, a folder of typical photos, on which 8-bit arithmetic is fitted and checked.
     """
     path = Path(path)
     check_choice(f'The suffix of {path}', path.suffix, ('.onnx', '.safetensors'))
     if path.resolve() == locate(model).resolve():
         raise InputError(f'{path} is the model itself. Choose another file.')
     if path.suffix == '.onnx':
-        _write_onnx(model, path, shape)
-    elif shape is None:
+        _write_onnx(model, path, shape, [] if int8 is None else choose_photos(int8))
+    elif shape is None and int8 is None:
         publish(model, path)
     else:
-        raise InputError('A shape applies only to an .onnx file.')
+        raise InputError('A shape and int8 apply only to an .onnx file.')
     return path
 
 
@@ -82,7 +78,9 @@ def _in_steps(shape: Sequence[int], description: Description) -> tuple[int, int,
     return 1, shape[0] // multiple, shape[1] // multiple
 
 
-def _write_onnx(source: StrPath, path: Path, shape: Sequence[int] | None) -> None:
+def _write_onnx(
+    source: StrPath, path: Path, shape: Sequence[int] | None, int8_photos: Sequence[str]
+) -> None:
     import_extra('onnxscript', 'export')
     reference, traced = (TorchRuntime(source, 'cpu', 'float32') for _ in range(2))
     description, network = traced.description, traced.network.eval()
@@ -94,7 +92,7 @@ def _write_onnx(source: StrPath, path: Path, shape: Sequence[int] | None) -> Non
         reparameterize_model(network.model.backbone.timm_model, inplace=True)
     multiple, fixed = description.multiple, None if shape is None else _in_steps(shape, description)
     rows, columns = (multiple * torch.export.Dim(name) for name in ('rows', 'columns'))
-    with _quiet_exporter():
+    with quiet_tools():
         program = torch.onnx.export(
             network,
             (torch.from_numpy(_test_photos(fixed or _TRACED, multiple)),),
@@ -118,6 +116,8 @@ def _write_onnx(source: StrPath, path: Path, shape: Sequence[int] | None) -> Non
                 f'The export of {source} differs from PyTorch by {error:.2g} (allowed: '
                 f'{TOLERANCE:g}), so {path} was not written.'
             )
+        if int8_photos:
+            round_to_int8(partial, int8_photos)
 
 
 def _largest_error(
