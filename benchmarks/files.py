@@ -64,20 +64,23 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         peer = [ROOT / 'benchmarks' / 'peer_pipeline.py', save_peer(folder / 'peer', args.size)]
-        export(zoo.METRIC, folder / 'ours.onnx')
+        export(zoo.DEFAULT, folder / 'ours.onnx')
         for title, source in write_inputs(folder).items():
             if args.only not in (None, title):
                 continue
             ours = ['-m', 'mmbanks', 'predict', source, '--size', args.size]
             commands = (
-                [*peer, source],
-                [*ours, '--model', zoo.METRIC, '-o'],
+                [*peer, 'float32', source],
+                [*peer, 'bfloat16', source],
+                [*ours, '--model', zoo.DEFAULT, '-o'],
                 [*ours, '--model', folder / 'ours.onnx', '-o'],
             )
             steps = [partial(run, command, folder) for command in commands]
-            slow, *fast = (ms / 1e3 for ms in take_turns(steps, args.rounds, warm_up=0))
-            rows.append([title, f'{slow:.1f}', *(f'{t:.1f} ({slow / t:.1f}x)' for t in fast)])
-    print_table([f'Seconds at size {args.size}', 'Peer', 'Ours', 'Ours on OpenVINO'], rows)
+            full, half, *own = (ms / 1e3 for ms in take_turns(steps, args.rounds, warm_up=0))
+            cells = (f'{t:.1f} ({full / t:.1f}x, {half / t:.1f}x)' for t in own)
+            rows.append([title, f'{full:.1f}', f'{half:.1f}', *cells])
+    header = 'Peer', 'Peer, bf16', 'Ours', 'Ours on OpenVINO'
+    print_table([f'Seconds at size {args.size}', *header], rows)
 
 
 if __name__ == '__main__':

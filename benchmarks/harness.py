@@ -4,6 +4,7 @@ Separate processes give each its own peak memory and allocator. Taking turns spr
 the machine over all of them.
 """
 
+import argparse
 import multiprocessing
 import os
 import platform
@@ -84,6 +85,10 @@ def race(contenders: dict[str, Callable[[Turn], None]], rounds: int) -> dict[str
         pipe.send(False)
         process.join()
     return {name: Timing(ms, peaks[name]) for name, ms in zip(pipes, times, strict=True)}
+
+
+def add_data_root(parser: argparse.ArgumentParser, holds: str = 'NYU') -> None:
+    parser.add_argument('--data-root', type=Path, required=True, help=holds)
 
 
 def parse_shape(text: str) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""Inference of the banked ViT-S against our baseline and transformers' Depth Anything."""
+"""Inference of the default model and the paper's networks against transformers' Depth Anything."""
 
 import argparse
 import tempfile
@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 from contenders import peer_model, save_untrained
 from harness import Turn, parse_shape, print_table, race
+
+from mmbanks.weights import zoo
 
 
 def peer(shape: tuple[int, ...], dtype_name: str, turn: Turn) -> None:
@@ -24,7 +26,7 @@ def peer(shape: tuple[int, ...], dtype_name: str, turn: Turn) -> None:
             model(images.to(**place)).predicted_depth.cpu()
 
 
-def ours(shape: tuple[int, ...], path: Path, as_command: bool, turn: Turn) -> None:
+def ours(shape: tuple[int, ...], path: Path | str, as_command: bool, turn: Turn) -> None:
     import mmbanks
     from mmbanks.allocator import keep_freed_memory
 
@@ -39,7 +41,7 @@ def ours(shape: tuple[int, ...], path: Path, as_command: bool, turn: Turn) -> No
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    shapes = ['1x224x224', '8x224x224', '1x518x518', '2x392x700', '1x1036x1036']
+    shapes = ['1x252x336', '1x518x518', '8x224x224', '2x392x700', '1x1036x1036']
     parser.add_argument('shapes', nargs='*', default=shapes, metavar='NxHxW')
     parser.add_argument('--rounds', type=int, default=9)
     args = parser.parse_args()
@@ -51,21 +53,16 @@ def main() -> None:
             contenders = {
                 'Peer': partial(peer, shape, 'float32'),
                 'Peer, bf16': partial(peer, shape, 'bfloat16'),
-                'Baseline': partial(ours, shape, dpt, True),
-                'Banked': partial(ours, shape, bank, True),
-                'Banked, default allocator': partial(ours, shape, bank, False),
+                'Default model': partial(ours, shape, zoo.DEFAULT, True),
+                'From Python': partial(ours, shape, zoo.DEFAULT, False),
+                "Paper's baseline": partial(ours, shape, dpt, True),
+                "Paper's banks": partial(ours, shape, bank, True),
             }
             timings = race(contenders, args.rounds)
-            rows.append(
-                [text, *(f'{t.milliseconds:.0f} ({t.peak_mb:.0f})' for t in timings.values())]
-            )
-            full, half, plain, banked, _ = (t.milliseconds for t in timings.values())
-            rows[-1] += [
-                f'{full / banked:.2f}x',
-                f'{half / banked:.2f}x',
-                f'{banked / plain - 1:+.1%}',
-            ]
-    print_table(['ms (peak MB)', *contenders, 'vs peer', 'vs bf16', 'Banks add'], rows)
+            cells = (f'{t.milliseconds:.0f} ({t.peak_mb:.0f})' for t in timings.values())
+            _, half, default, _, plain, banked = (t.milliseconds for t in timings.values())
+            rows.append([text, *cells, f'{half / default:.2f}x', f'{banked / plain - 1:+.1%}'])
+    print_table(['ms (peak MB)', *contenders, 'Default vs bf16', 'Banks add'], rows)
 
 
 if __name__ == '__main__':

@@ -1,4 +1,4 @@
-"""What a user of transformers would run: peer_pipeline.py MODEL INPUT OUT."""
+"""What a user of transformers would run: peer_pipeline.py MODEL DTYPE INPUT OUT."""
 
 import sys
 from pathlib import Path
@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 from transformers import pipeline
 
-model, source, out = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
-estimate = pipeline('depth-estimation', model=model)
+model, dtype, source, out = *sys.argv[1:3], *map(Path, sys.argv[3:])
+estimate = pipeline('depth-estimation', model=model, dtype=dtype)
 out.mkdir(exist_ok=True)
 if source.suffix == '.mp4':
     video = cv2.VideoCapture(str(source))
@@ -23,4 +23,4 @@ else:
     for photo in sorted(source.iterdir()) if source.is_dir() else [source]:
         result = estimate(str(photo))
         result['depth'].save(out / photo.name)
-        np.save(out / photo.stem, result['predicted_depth'].numpy())
+        np.save(out / photo.stem, result['predicted_depth'].float().numpy())

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -17,7 +18,7 @@ from mmbanks.scenes import render_scene
 from mmbanks.weights import zoo
 
 CAP = 4 * 10**9
-# A small network input keeps the run short; what might grow is the full-size data around it.
+# A small network input keeps training short; what might grow is the full-size data around it.
 SIZE = 56
 
 MILLION = """
@@ -64,33 +65,50 @@ def measure(*args: object) -> list[str]:
     return [f'{time.perf_counter() - start:.1f}', f'{usage.ru_maxrss / 1e3:.0f}', str(status >> 8)]
 
 
+def write_frames(root: Path, count: int) -> None:
+    """In NYU's layout. Each frame differs, or it would count as a copy and be cached only once."""
+    photo, depth, classes = render_scene(0, 480, 640)
+    maps = dict(images=photo, annotations=np.uint16(depth * 1000), labels40=classes)
+    for (split, shift), (part, values) in product((('train', 0), ('test', 1)), maps.items()):
+        (folder := root / part / split).mkdir(parents=True)
+        for index in range(shift, 2 * count, 2):
+            name = f'nyu_{index:05}.{"jpg" if part == "images" else "png"}'
+            cv2.imwrite(str(folder / name), np.roll(values, index, axis=1))
+
+
 def commands(folder: Path, count: int) -> dict[str, list]:
-    photo, depth, _ = render_scene(0, 480, 640)
-    for part, suffix, values in (
-        ('images', 'jpg', photo),
-        ('annotations', 'png', np.uint16(depth * 1000)),
-    ):
-        (files := folder / part / 'test').mkdir(parents=True)
-        cv2.imwrite(str(files / f'0.{suffix}'), values)
-        for index in range(1, count):
-            os.link(files / f'0.{suffix}', files / f'{index}.{suffix}')
-    config = ROOT / 'configs/depth/vits_bank_nyu_frozen.py'
-    small = '--cfg-options', f'test_dataloader.dataset.pipeline.1.size={SIZE}'
-    photos = folder / 'images', '-o'
-    return {
-        f'test, {count} images': [
-            'test',
-            config,
-            zoo.METRIC,
-            '--data-root',
-            folder,
-            '--work-dir',
-            folder / 'w',
-            *small,
+    write_frames(nyu := folder / 'nyu', count)
+    photos, depths = nyu / 'images/train', nyu / 'annotations/train'
+    recipe = ROOT / 'configs/depth/vits_bank_nyu_cpu.py', '--data-root', nyu
+    classes = ROOT / 'configs/segmentation/vits_bank_nyu40_frozen.py', 'seg-vits-nyu40'
+    test = 'test', *classes, '--data-root', nyu, '--work-dir', folder / 'tested'
+    one_pass = (
+        '--cfg-options',
+        'feature_cache.views=1',
+        f'train_cfg.max_iters={count // 4}',
+        f'train_dataloader.dataset.pipeline.2.shape={SIZE},{SIZE}',
+        f'val_dataloader.dataset.pipeline.1.size={SIZE}',
+    )
+    cases = {
+        'init': ['init', folder / 'a.py', '--images', photos, '--depths', depths, '--unit', 'mm'],
+        'check': ['check', *recipe, '-o', folder / 'checked'],
+        'train, filling the cache': ['train', *recipe, '--work-dir', folder / 'run', *one_pass],
+        'report': ['report', folder / 'run', '-o', folder / 'report.html'],
+        'test': test,
+        'test --show-dir': [*test, '--show-dir', folder / 'shown'],
+        'predict': ['predict', photos, '-o', folder / 'predicted', '--size', 252],
+        'label': [
+            'label',
+            photos,
+            '-o',
+            folder / 'labels',
+            '--teacher',
+            zoo.DEFAULT,
+            '--size',
+            252,
         ],
-        f'predict, {count} images': ['predict', *photos, folder / 'p', '--model', zoo.METRIC],
-        f'label, {count} images': ['label', *photos, folder / 'l', '--teacher', zoo.METRIC],
     }
+    return {f'{title}, {count} images': command for title, command in cases.items()}
 
 
 def main() -> None:
@@ -106,15 +124,8 @@ def main() -> None:
             'too large': (9000, 9000),
         }.items():
             cv2.imwrite(path := str(folder / f'{shape[0]}.png'), np.zeros(shape, np.uint8))
-            cases[f'predict, {title}'] = [
-                'predict',
-                path,
-                '-o',
-                folder / 'p',
-                '--model',
-                zoo.METRIC,
-            ]
-        rows = [[title, *measure('-m', 'mmbanks', *cases[title])] for title in sorted(cases)]
+            cases[f'predict, {title}'] = ['predict', path, '-o', folder / 'p', '--size', 252]
+        rows = [[title, *measure('-m', 'mmbanks', *command)] for title, command in cases.items()]
         with (folder / 'million.csv').open('w') as listing:
             listing.writelines(
                 f'images/{i // 100}/{i}.jpg,depths/{i // 100}/{i}.png\n' for i in range(10**6)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from contenders import config_path, peer_model
-from harness import Turn, parse_shape, print_table, race
+from harness import Turn, add_data_root, parse_shape, print_table, race
 
 
 def peer(shape: tuple[int, ...], bfloat16: bool, turn: Turn) -> None:
@@ -29,30 +29,30 @@ def peer(shape: tuple[int, ...], bfloat16: bool, turn: Turn) -> None:
         optimizer.zero_grad()
 
 
-def ours(shape: tuple[int, ...], decoder: str, data_root: str, turn: Turn) -> None:
-    import torch
+def train_in_turns(
+    config: Path | str, data_root: Path, options: dict[str, Any], turn: Turn
+) -> None:
     from mmengine.hooks import Hook
     from mmengine.registry import HOOKS
 
-    from mmbanks.cli.main import main as command
+    import mmbanks
 
     @HOOKS.register_module()
     class TakeTurns(Hook):
         def before_train_iter(self, *_: Any, **__: Any) -> None:
             turn()
 
-    # On a CPU, workers would load during the others' turns, and so hide their cost.
-    workers = 8 if torch.cuda.is_available() else 0
-    settings = dict(batch_size=shape[0], num_workers=workers)
+    options = {**options, 'custom_hooks': [dict(type='TakeTurns')]}
     with tempfile.TemporaryDirectory() as folder:
-        config = Path(folder, 'timed.py')
-        config.write_text(
-            f'_base_ = {config_path(decoder)!r}\n'
-            f'_base_.train_dataloader.dataset.pipeline[2].shape = {shape[1:]}\n'
-            f'train_dataloader = {settings}\n'
-            "custom_hooks = [dict(type='TakeTurns')]\n"
-        )
-        command(['train', str(config), '--data-root', data_root, '--work-dir', f'{folder}/run'])
+        mmbanks.train(config, data_root=data_root, work_dir=folder, options=options)
+
+
+def ours(shape: tuple[int, ...], decoder: str, data_root: Path, turn: Turn) -> None:
+    options = {
+        'train_dataloader.batch_size': shape[0],
+        'train_dataloader.dataset.pipeline.2.shape': shape[1:],
+    }
+    train_in_turns(config_path(decoder), data_root, options, turn)
 
 
 def main() -> None:
@@ -60,7 +60,7 @@ def main() -> None:
     parser.add_argument(
         'shapes', nargs='*', default=['4x238x308', '8x224x224', '2x518x518'], metavar='NxHxW'
     )
-    parser.add_argument('--data-root', required=True, help='NYU')
+    add_data_root(parser)
     parser.add_argument('--rounds', type=int, default=9)
     args = parser.parse_args()
     rows = []
