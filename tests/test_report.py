@@ -68,13 +68,28 @@ def test_the_confusion_matrix_counts_every_labelled_pixel(class_run, data, tmp_p
     assert 100 * counts.trace() / counts.sum() == pytest.approx(scores['aAcc'], abs=0.01)
 
 
-def test_progress_off_a_terminal_is_a_line_now_and_then(capsys):
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr('mmbanks.io.progress.time', clock)
+    return clock
+
+
+def test_progress_off_a_terminal_is_a_line_now_and_then(clock, capsys):
     bar = StatusBar('Step', 100, done=50)
     bar.update(51)
-    bar.started = bar.printed = bar.started - 40
+    clock.now = 40
     for step in (60, 61):
         bar.update(step, 'd1 0.8')
     assert capsys.readouterr().out == 'Step 60/100, 0:02:40 left, d1 0.8\n'
+
+
+def test_the_time_left_follows_the_recent_pace(clock, capsys):
+    bar = StatusBar('Step', 400)
+    for step in range(1, 301):
+        clock.now += 120 if step < 150 else 60
+        bar.update(step)
+    assert capsys.readouterr().out.endswith('Step 300/400, 1:40:00 left\n')
 
 
 def test_saturation_is_warned_of_once(capsys):

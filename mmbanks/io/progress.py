@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import deque
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import TypeVar
@@ -28,10 +29,12 @@ class StatusBar:
     """
 
     LINE_SECONDS = 30
+    RECENT = 100  # updates that set the pace, since steps speed up while a cache fills
 
     def __init__(self, title: str, total: int, done: int = 0) -> None:
-        self.title, self.total, self.first = title, total, done
-        self.started = self.printed = time.monotonic()
+        self.title, self.total = title, total
+        self.printed = time.monotonic()
+        self.recent = deque([(self.printed, done)], self.RECENT)
         console = Console(stderr=True)
         self.is_drawn = console.is_terminal
         self.bar = progress.Progress(
@@ -48,7 +51,9 @@ class StatusBar:
 
     def update(self, done: int, status: str = '') -> None:
         now = time.monotonic()
-        left = (now - self.started) / max(done - self.first, 1) * (self.total - done)
+        then, done_then = self.recent[0]
+        self.recent.append((now, done))
+        left = (now - then) / max(done - done_then, 1) * (self.total - done)
         text = f'{self.title} {done}/{self.total}, {timedelta(seconds=round(left))} left'
         text += f', {status}' if status else ''
         self.bar.update(self.task, completed=done, description=text)
