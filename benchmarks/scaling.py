@@ -93,7 +93,7 @@ def commands(folder: Path, count: int) -> dict[str, list]:
         'init': ['init', folder / 'a.py', '--images', photos, '--depths', depths, '--unit', 'mm'],
         'check': ['check', *recipe, '-o', folder / 'checked'],
         'train, filling the cache': ['train', *recipe, '--work-dir', folder / 'run', *one_pass],
-        'report': ['report', folder / 'run', '-o', folder / 'report.html'],
+        'report': ['report', folder / 'run', '-o', folder / 'report'],
         'test': test,
         'test --show-dir': [*test, '--show-dir', folder / 'shown'],
         'predict': ['predict', photos, '-o', folder / 'predicted', '--size', 252],

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -228,3 +229,8 @@ def test_int8_needs_photos_and_onnx(depth_run, data, photos, tmp_path):
         mmbanks.export(depth_run[1], tmp_path / 'a.onnx', int8=data / 'folder/images')
     with pytest.raises(InputError, match=r'only to an \.onnx'):
         mmbanks.export(depth_run[1], tmp_path / 'a.safetensors', int8=photos)
+
+
+def test_int8_names_a_photo_that_a_fixed_shape_would_distort(depth_run, photos, tmp_path):
+    with pytest.raises(InputError, match=f'would distort {re.escape(str(photos))}'):
+        mmbanks.export(depth_run[1], tmp_path / 'a.onnx', shape=(84, 56), int8=photos)

@@ -9,7 +9,7 @@ import torch
 
 from mmbanks.errors import InputError, check_choice
 from mmbanks.imports import import_extra, quiet_tools
-from mmbanks.inference.int8 import choose_photos, round_to_int8
+from mmbanks.inference.int8 import check_photos, choose_photos, round_to_int8
 from mmbanks.inference.onnx_runtimes import LOWERABLE_KEY, METADATA_KEY, OnnxRuntime
 from mmbanks.inference.torch_runtime import TorchRuntime
 from mmbanks.io.files import StrPath, atomic_path
@@ -91,6 +91,7 @@ def _write_onnx(
 
         reparameterize_model(network.model.backbone.timm_model, inplace=True)
     multiple, fixed = description.multiple, None if shape is None else _in_steps(shape, description)
+    check_photos(int8_photos, shape)
     rows, columns = (multiple * torch.export.Dim(name) for name in ('rows', 'columns'))
     with quiet_tools():
         program = torch.onnx.export(

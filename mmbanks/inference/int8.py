@@ -19,6 +19,7 @@ from mmbanks.inference.onnx_runtimes import (
 from mmbanks.inference.predictor import Predictor, Runtime
 from mmbanks.io.files import StrPath, find_files
 from mmbanks.io.photos import PHOTO_SUFFIXES, read_photo
+from mmbanks.io.resizing import check_proportions
 
 FEWEST_PHOTOS, MOST_PHOTOS = 8, 64
 # How much may change, on average: of a photo's mean depth, and of its pixels' classes.
@@ -49,6 +50,14 @@ def choose_photos(folder: StrPath) -> list[str]:
     _import_nncf()
     chosen = np.linspace(0, len(names) - 1, min(len(names), MOST_PHOTOS)).round().astype(int)
     return [os.path.join(folder, names[index]) for index in chosen]
+
+
+def check_photos(photos: Sequence[str], shape: Sequence[int] | None) -> None:
+    """Name a photo that cannot be used, before the export takes its time."""
+    for photo in photos:
+        pixels = read_photo(photo)
+        if shape:
+            check_proportions(pixels.shape, shape, photo)
 
 
 def round_to_int8(path: Path, photos: Sequence[str]) -> None:

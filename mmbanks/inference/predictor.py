@@ -15,15 +15,13 @@ from mmbanks.inference.streaming import predict_stream
 from mmbanks.inference.writers import offered_formats
 from mmbanks.io.files import StrPath
 from mmbanks.io.photos import PhotoSource, check_pixel_count, read_photo
-from mmbanks.io.resizing import check_size, enlarge, network_shape, resize_photo
+from mmbanks.io.resizing import check_proportions, check_size, enlarge, network_shape, resize_photo
 from mmbanks.kinds import CLASSES, METRES
 from mmbanks.weights.description import Description
 from mmbanks.weights.sources import identify
 
 Photo = PhotoSource | np.ndarray
 Shape = tuple[int, ...]
-
-_STRETCH = 0.06  # about what rounding the sides to whole patches does at a small size
 
 
 class Runtime(Protocol):
@@ -76,7 +74,7 @@ class Predictor:
     def prepare(self, photo: np.ndarray, size: int | None = None) -> np.ndarray:
         shape = network_shape(photo.shape, size or self.size, self.description.multiple)
         if fixed := self.runtime.fixed_shape:
-            _check_proportions(photo.shape, fixed)
+            check_proportions(photo.shape, fixed)
         return resize_photo(photo, fixed or shape)
 
     def predict(
@@ -131,14 +129,6 @@ class Predictor:
         rows = self.runtime.bank_rows(self.prepare(pixels), pixels.shape)  # type: ignore[attr-defined]
         title = f'The banks of {self.made_by.get("model", "the model")} at size {self.size}'
         return Image.fromarray(banks_picture(pixels, rows, title))
-
-
-def _check_proportions(shape: Shape, fixed: Shape) -> None:
-    if abs(np.log(shape[0] * fixed[1] / (shape[1] * fixed[0]))) > _STRETCH:
-        raise InputError(
-            f'This export takes only photos with the proportions of {fixed[0]}x{fixed[1]} (height '
-            f'by width), and would distort one of {shape[0]}x{shape[1]}. Export without --shape.'
-        )
 
 
 def _pixels(photo: Any) -> np.ndarray:

@@ -1,5 +1,7 @@
 """How a photo becomes a network's input, for training, testing, prediction and export alike."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -8,11 +10,21 @@ from mmbanks.errors import InputError
 MAX_SIZE = 2072
 # Attention is quadratic in area, so a panorama is scaled down until its long side fits.
 MAX_ASPECT = 4
+_STRETCH = 0.06  # about what rounding the sides to whole patches does at a small size
 
 
 def check_size(size: object) -> None:
     if not isinstance(size, int) or not 0 < size <= MAX_SIZE:
         raise InputError(f'size must be a whole number from 1 to {MAX_SIZE}, not {size!r}.')
+
+
+def check_proportions(shape: tuple[int, ...], fixed: Sequence[int], name: str = 'one') -> None:
+    """Refuse a photo of `shape` that an export of the `fixed` (H, W) would distort."""
+    if abs(np.log(shape[0] * fixed[1] / (shape[1] * fixed[0]))) > _STRETCH:
+        raise InputError(
+            f'This export takes only photos with the proportions of {fixed[0]}x{fixed[1]} (height '
+            f'by width), and would distort {name} of {shape[0]}x{shape[1]}. Export without --shape.'
+        )
 
 
 def network_shape(shape: tuple[int, ...], size: int, multiple: int) -> tuple[int, int]:
