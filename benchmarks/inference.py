@@ -59,7 +59,7 @@ def main() -> None:
                 "Paper's banks": partial(ours, shape, bank, True),
             }
             timings = race(contenders, args.rounds)
-            cells = (f'{t.milliseconds:.0f} ({t.peak_mb:.0f})' for t in timings.values())
+            cells = (f'{t.milliseconds:.1f} ({t.peak_mb:.0f})' for t in timings.values())
             _, half, default, _, plain, banked = (t.milliseconds for t in timings.values())
             rows.append([text, *cells, f'{half / default:.2f}x', f'{banked / plain - 1:+.1%}'])
     print_table(['ms (peak MB)', *contenders, 'Default vs bf16', 'Banks add'], rows)

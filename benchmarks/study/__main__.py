@@ -1,7 +1,9 @@
 """Trains and scores every variant, then writes the tables and a picture. Run again to resume."""
 
 import argparse
+from concurrent.futures import ProcessPoolExecutor
 from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
 
 from picture import draw_comparison
@@ -20,14 +22,21 @@ def main() -> None:
         '--data-root', type=Path, default='data', help='holds nyu/, rendered/ and edges/'
     )
     parser.add_argument('--work-dir', type=Path, default='work_dirs/study')
+    parser.add_argument('--jobs', type=int, default=1, help='runs at a time')
     args = parser.parse_args()
     places = args.data_root, args.work_dir
     in_time = {task: steps_in_equal_time(task, *places) for task in RECIPES}
-    rows = []
-    for budget, task, name, seed in product(BUDGETS, RECIPES, VARIANTS, SEEDS):
-        steps = STEPS if budget == BUDGETS[0] else in_time[task][name]
-        run = dict(task=task, budget=budget, variant=name, steps=steps, seed=seed)
-        rows.append(run | scores(task, name, steps, seed, *places))
+    runs = [
+        dict(task=task, budget=budget, variant=name, steps=steps, seed=seed)
+        for budget, task, name, seed in product(BUDGETS, RECIPES, VARIANTS, SEEDS)
+        for steps in [STEPS if budget == BUDGETS[0] else in_time[task][name]]
+    ]
+    keys = [(run['task'], run['variant'], run['steps'], run['seed']) for run in runs]
+    with ProcessPoolExecutor(args.jobs, get_context('spawn')) as pool:
+        # The longest go first, so that none is left to run alone. Both budgets may share a run.
+        longest_first = sorted(dict.fromkeys(keys), key=lambda key: -key[2])
+        results = {key: pool.submit(scores, *key, *places) for key in longest_first}
+    rows = [run | results[key].result() for run, key in zip(runs, keys, strict=True)]
     write_json(args.work_dir / 'results.json', rows)
     sections = (
         f'### {task.capitalize()}, {budget}\n\n{table(rows, task, budget)}'

@@ -43,6 +43,10 @@ def variant_config(task: str, name: str, data: Path, steps: int = STEPS) -> Conf
         'model.neck.photo_stage': variant.photo_stage,
         **{f'model.decode_head.{key}': value for key, value in variant._asdict().items()},
         'train_cfg.max_iters': steps,
+        # Both would compete with the other runs for the machine.
+        'train_dataloader.num_workers': 0,
+        'test_dataloader.num_workers': 0,
+        'env_cfg.cudnn_benchmark': False,
     }
     cfg = read_config(shipped.CONFIGS / RECIPES[task], options, data / 'nyu')
     cfg.val_dataloader = cfg.val_evaluator = cfg.val_cfg = None

@@ -16,14 +16,16 @@ from mmbanks.networks.devices import choose_device
 from mmbanks.networks.precision import set_precision
 
 
-def step_seconds(cfg: Config, cached: bool = False, steps: int = 4) -> float:
+def step_seconds(
+    cfg: Config, cached: bool = False, steps: int = 4, device: str | None = None
+) -> float:
     """The fastest of a few steps on one real batch, from random weights."""
     with (
         DefaultScope.overwrite_default_scope('mmseg'),
         quiet_host(),
         TemporaryDirectory() as folder,
     ):
-        model = build_model(cfg).to(choose_device(None, training=True)).train()
+        model = build_model(cfg).to(choose_device(device, training=True)).train()
         set_precision(model, cfg.get('precision', 'auto'))
         if cached:
             model.backbone.cache = FeatureCache(Path(folder), model.backbone)
