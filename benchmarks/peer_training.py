@@ -16,8 +16,8 @@ MEAN, STD = torch.tensor([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]])[.
 
 
 def _depth(model: torch.nn.Module, rgb: torch.Tensor) -> torch.Tensor:
-    with torch.autocast('cpu', torch.bfloat16):
-        return model((rgb - MEAN) / STD).predicted_depth.float()
+    with torch.autocast(model.device.type, torch.bfloat16):
+        return model(((rgb - MEAN) / STD).to(model.device)).predicted_depth.float().cpu()
 
 
 def _collate(samples: list[dict]) -> tuple[torch.Tensor, torch.Tensor]:
@@ -26,7 +26,7 @@ def _collate(samples: list[dict]) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def train_peer(
-    dataset: Dataset, batch_size: int, size: int, steps: int, rate: float, share: float
+    dataset: Dataset, batch_size: int, size: int, device: str, steps: int, rate: float, share: float
 ) -> Callable[[np.ndarray], np.ndarray]:
     """Returns a function from a photo to its depth. The encoder learns at `share` of `rate`."""
     torch.manual_seed(0)
@@ -41,6 +41,7 @@ def train_peer(
         # As in the authors' code. transformers' own start passes a hundredth of the signal.
         if hasattr(layer, 'reset_parameters'):
             layer.reset_parameters()
+    model.to(device)
     groups = [
         dict(params=model.backbone.parameters(), lr=share * rate),
         dict(params=decoder.parameters()),

@@ -27,7 +27,7 @@ RECIPE = ROOT / 'configs/depth/vits_bank_nyu_cpu.py'
 DepthOf = Callable[[np.ndarray], np.ndarray]
 
 
-def train_ours(cfg: Config, steps: int, rate: float, share: float) -> DepthOf:
+def train_ours(cfg: Config, device: str, steps: int, rate: float, share: float) -> DepthOf:
     options = {
         'train_cfg.max_iters': steps,
         'optim_wrapper.optimizer.lr': rate,
@@ -36,8 +36,8 @@ def train_ours(cfg: Config, steps: int, rate: float, share: float) -> DepthOf:
         **dict.fromkeys(['val_dataloader', 'val_evaluator', 'val_cfg']),
     }
     with tempfile.TemporaryDirectory() as folder:
-        checkpoint = mmbanks.train(cfg, work_dir=folder, options=options, device='cpu')
-        predictor = mmbanks.load(checkpoint, device='cpu')
+        checkpoint = mmbanks.train(cfg, work_dir=folder, options=options, device=device)
+        predictor = mmbanks.load(checkpoint, device=device)
     return lambda photo: predictor(photo).depth
 
 
@@ -51,15 +51,20 @@ def main() -> None:
     parser.add_argument('runs', nargs='+', type=parse_run, metavar='{ours,peer}:STEPS:RATE:SHARE')
     parser.add_argument('--splits', nargs='+', default=['val'], choices=['val', 'test'])
     parser.add_argument('--config', default=RECIPE, help='also gives the peer its data and size')
+    parser.add_argument('--device', default='cpu')
     add_data_root(parser)
     args = parser.parse_args()
     register_all_modules()
     cfg = read_config(args.config, data_root=args.data_root)
     loader = cfg.train_dataloader
     trainers = dict(
-        ours=partial(train_ours, cfg),
+        ours=partial(train_ours, cfg, args.device),
         peer=partial(
-            train_peer, DATASETS.build(loader.dataset), loader.batch_size, resize_step(cfg)['size']
+            train_peer,
+            DATASETS.build(loader.dataset),
+            loader.batch_size,
+            resize_step(cfg)['size'],
+            args.device,
         ),
     )
     sets = [DATASETS.build(cfg[f'{split}_dataloader'].dataset) for split in args.splits]
