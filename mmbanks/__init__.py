@@ -35,7 +35,7 @@ def load(
     device: str | None = None,
     precision: str = 'auto',
     runtime: str | None = None,
-) -> 'Predictor':
+) -> Predictor:
     """A callable that turns a photo into a `Prediction`, and a list of photos into a list.
 
     Args:

@@ -55,7 +55,7 @@ def test_amp_takes_bfloat16_where_it_is_fast(major, expected, monkeypatch):
 
 
 def test_loaders_suit_the_device_unless_the_config_says(monkeypatch):
-    monkeypatch.setattr(os, 'sched_getaffinity', lambda _: range(6), raising=False)
+    monkeypatch.setattr(os, 'process_cpu_count', lambda: 6)
     cpu, cuda = torch.device('cpu'), torch.device('cuda')
     assert hardware.fit_loader({}, cuda) == dict(num_workers=6, pin_memory=True)
     assert hardware.fit_loader(dict(num_workers=1), cuda)['num_workers'] == 1

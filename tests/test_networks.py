@@ -213,4 +213,4 @@ def test_cuda_agrees_with_the_cpu(precision, tolerance):
         out = model(x.to(device))
         gradients = torch.autograd.grad(out.mean(), list(model.parameters()))
         results.append((out.cpu(), torch.cat([g.flatten() for g in gradients]).cpu()))
-    assert max(map(relative_error, results[1], results[0])) < tolerance
+    assert max(map(relative_error, results[1], results[0], strict=True)) < tolerance

@@ -35,7 +35,7 @@ def test_real_dinov2_matches_transformers(shape):
     x = torch.from_numpy(render_scene(0, *shape)[0]).permute(2, 0, 1)[None] / 64 - 2
     reference = transformers.Dinov2Backbone.from_pretrained(SMALL, out_indices=[3, 6, 9, 12]).eval()
     model = encoder(type='DINOv2', arch='small', weights=SMALL)
-    assert max(map(relative_error, model(x), reference(x).feature_maps)) < 1e-4
+    assert max(map(relative_error, model(x), reference(x).feature_maps, strict=True)) < 1e-4
 
 
 def test_local_folder_loads_and_faults_are_named(tmp_path):

@@ -112,7 +112,7 @@ def test_bfloat16_gradients_are_close_to_float32():
     )
     fast = outputs_and_gradients(resample_by_gather, x, offsets, grad)
     plain = outputs_and_gradients(resample_by_grid, x.float(), offsets, grad)
-    assert max(map(relative_error, fast, plain)) < 0.02
+    assert max(map(relative_error, fast, plain, strict=True)) < 0.02
 
 
 @pytest.mark.parametrize('gather', [True, False])

@@ -52,7 +52,9 @@ class MixtureSampler(InfiniteSampler):
                 ):
                     yield from part.tolist()
 
-        streams = list(map(shuffled, self.dataset.cumulative_sizes, self.dataset.sizes))
+        streams = list(
+            map(shuffled, self.dataset.cumulative_sizes, self.dataset.sizes, strict=True)
+        )
         weights = torch.tensor(self.dataset.weights, dtype=torch.float64)
         while True:
             picks = torch.multinomial(weights, self._DRAWS, replacement=True, generator=generator)

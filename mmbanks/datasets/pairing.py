@@ -31,7 +31,7 @@ class Files:
     names: list[str]
 
     @classmethod
-    def find(cls, option: str, place: str, suffixes: Collection[str]) -> 'Files':
+    def find(cls, option: str, place: str, suffixes: Collection[str]) -> Files:
         """`place` is a folder, or a folder and a pattern for file names: `all/*_mask.png`."""
         folder, pattern = os.path.split(place) if '*' in os.path.basename(place) else (place, '')
         names = find_files(folder, suffixes)
@@ -42,10 +42,10 @@ class Files:
     def path(self, name: str) -> str:
         return f'{self.folder.rstrip("/")}/{name}'
 
-    def shares_folder(self, other: 'Files') -> bool:
+    def shares_folder(self, other: Files) -> bool:
         return os.path.realpath(self.folder) == os.path.realpath(other.folder)
 
-    def without(self, other: 'Files') -> 'Files':
+    def without(self, other: Files) -> Files:
         """Leave out `other`'s folder, if it lies below this one."""
         inner = os.path.relpath(other.folder, self.folder).replace(os.sep, '/') + '/'
         return Files(self.option, self.folder, [n for n in self.names if not n.startswith(inner)])

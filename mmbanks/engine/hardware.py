@@ -40,8 +40,7 @@ def leave_process_group() -> None:
 def fit_loader(loader: dict[str, Any], device: torch.device) -> dict[str, Any]:
     """The config of a loader, with workers and pinned memory that suit `device` unless it says."""
     if device.type == 'cuda':
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, 'sched_getaffinity') else os.cpu_count()
-        workers = min(_MOST_WORKERS, max(1, (cores or 1) // get_local_size()))
+        workers = min(_MOST_WORKERS, max(1, (os.process_cpu_count() or 1) // get_local_size()))
         return {'num_workers': workers, 'pin_memory': True, **loader}
     # On a CPU, workers would only take the cores from the network.
     needs_workers = loader.get('persistent_workers') or loader.get('prefetch_factor')
@@ -51,11 +50,10 @@ def fit_loader(loader: dict[str, Any], device: torch.device) -> dict[str, Any]:
 def fit_optim_wrapper(wrapper: dict[str, Any], amp: bool, device: torch.device) -> dict[str, Any]:
     """The config of an optimiser wrapper, with the mixed precision and step that suit `device`."""
     wrapper, kind = dict(wrapper), wrapper.get('type', 'OptimWrapper')
-    optimizer = wrapper.get('optimizer')
-    if isinstance(optimizer, dict) and optimizer.get('type') in ('Adam', 'AdamW'):
-        has_fused = device.type in ('cpu', 'cuda') and torch.__version__ >= '2.4'
-        if has_fused and 'foreach' not in optimizer:
-            wrapper['optimizer'] = {'fused': True, **optimizer}
+    optimizer: Any = wrapper.get('optimizer')
+    is_adam = isinstance(optimizer, dict) and optimizer.get('type') in ('Adam', 'AdamW')
+    if is_adam and device.type in ('cpu', 'cuda') and 'foreach' not in optimizer:
+        wrapper['optimizer'] = {'fused': True, **optimizer}
     if not amp and kind not in _AMP_WRAPPERS:
         return wrapper
     if kind not in ('OptimWrapper', *_AMP_WRAPPERS):

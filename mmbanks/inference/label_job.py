@@ -68,7 +68,7 @@ def _is_current(label: str, photo: str) -> bool | None:
         if label_store.PHOTO_KEY in record:
             return record[label_store.PHOTO_KEY] == sha256_of(photo)
         return None if os.path.getmtime(photo) <= os.path.getmtime(label) else False
-    except (InputError, OSError):  # no label yet; an unreadable photo is named when its turn comes
+    except InputError, OSError:  # no label yet; an unreadable photo is named when its turn comes
         return False
 
 

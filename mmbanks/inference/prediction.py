@@ -97,7 +97,7 @@ class Prediction:
             )
         return Camera(intrinsics, fov).unproject(self.depth)
 
-    def to_metres(self, known: KnownDepth) -> 'Prediction':
+    def to_metres(self, known: KnownDepth) -> Prediction:
         """The same prediction in metres, fitted to depths that were measured along the view axis.
 
         Relative depth needs two at least. Depth in metres needs one, which corrects its scale.

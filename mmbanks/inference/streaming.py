@@ -2,9 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import groupby, islice
-from typing import Any, Protocol, TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from itertools import batched, groupby
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,9 +12,6 @@ from mmbanks.errors import InputError
 from mmbanks.inference.prediction import Prediction
 from mmbanks.io.photos import read_photo
 from mmbanks.io.progress import track
-
-T = TypeVar('T')
-R = TypeVar('R')
 
 _AHEAD = 2
 
@@ -31,25 +28,19 @@ class BatchModel(Protocol):
     ) -> list[Prediction]: ...
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map` that works a few items ahead. `Executor.map` would take in all items at once."""
+def in_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` that works a few items ahead."""
     with ThreadPoolExecutor(_AHEAD) as pool:
-        pending: deque[Future[R]] = deque()
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > _AHEAD:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from pool.map(function, items, buffersize=_AHEAD)
 
 
-def predict_stream(
+def predict_stream[T](
     model: BatchModel, photos: Iterable[tuple[T, np.ndarray]]
 ) -> Iterator[tuple[T, Prediction]]:
     """Batches neighbours whose network input has one size; the order is kept."""
     prepared = in_threads(lambda pair: (*pair, model.prepare(pair[1])), photos)
     for _, alike in groupby(prepared, key=lambda entry: entry[2].shape):
-        while batch := list(islice(alike, model.batch_size)):
+        for batch in batched(alike, model.batch_size, strict=False):
             keys, originals, inputs = zip(*batch, strict=True)
             predictions = model.predict(inputs, originals)
             yield from zip(keys, predictions, strict=True)

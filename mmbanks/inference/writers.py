@@ -50,7 +50,7 @@ def check_kind(name: str, kind: str) -> None:
         )
 
 
-def choose_format(path: Path, name: str | None, prediction: 'Prediction') -> str:
+def choose_format(path: Path, name: str | None, prediction: Prediction) -> str:
     """The format that `name` asks for, or else the one that suits the file's name."""
     offered = offered_formats(prediction.depth is not None, prediction.labels is not None)
     suffix = path.suffix.lower().replace('.jpeg', '.jpg')
@@ -69,7 +69,7 @@ def choose_format(path: Path, name: str | None, prediction: 'Prediction') -> str
     return chosen
 
 
-def record_of(prediction: 'Prediction') -> Record:
+def record_of(prediction: Prediction) -> Record:
     """What tells these results from those of another model, size or photo."""
     if prediction.photo is None:
         return dict(prediction.made_by)
@@ -95,7 +95,7 @@ def _write_image(path: Path, image: Image.Image, record: Record) -> None:
     encoded = io.BytesIO()  # given a file, Pillow's JPEG writer overlooks a short write
     image.save(encoded, Image.registered_extensions()[path.suffix.lower()], **options)
     with atomic_path(path) as partial:
-        partial.write_bytes(encoded.getbuffer())
+        partial.write_bytes(encoded.getvalue())
 
 
 def _write_with_json(path: Path, content: list[Any], record: Record) -> None:
@@ -131,7 +131,7 @@ def _millimetres(depth: np.ndarray) -> Image.Image:
 
 
 def write_format(
-    path: Path, name: str, prediction: 'Prediction', record: Record, camera: Camera | None = None
+    path: Path, name: str, prediction: Prediction, record: Record, camera: Camera | None = None
 ) -> None:
     """Write one of `DEPTH_FORMATS` or `CLASS_FORMATS`. 'ply' needs a camera."""
     depth: Any = prediction.depth

@@ -5,16 +5,13 @@ import time
 from collections import deque
 from collections.abc import Iterable
 from datetime import timedelta
-from typing import TypeVar
 
 from rich import progress
 from rich.console import Console
 from rich.markup import escape
 
-T = TypeVar('T')
 
-
-def track(items: Iterable[T], title: str, total: int | None) -> Iterable[T]:
+def track[T](items: Iterable[T], title: str, total: int | None) -> Iterable[T]:
     """Shows a bar on terminals, and nothing elsewhere."""
     console = Console(stderr=True)
     hidden = not console.is_terminal or total == 0

@@ -41,7 +41,7 @@ class Evaluation:
     confusion: list[list[int]] | None = None
 
     @classmethod
-    def from_metrics(cls, title: str, metrics: dict[str, Any], **rest: Any) -> 'Evaluation':
+    def from_metrics(cls, title: str, metrics: dict[str, Any], **rest: Any) -> Evaluation:
         numbers = {k: v for k, v in metrics.items() if isinstance(v, int | float | np.number)}
         scores = {key: float(value) for key, value in numbers.items() if key not in TIMINGS}
         notes = [f'{key}: {value}' for key, value in metrics.items() if isinstance(value, str)]

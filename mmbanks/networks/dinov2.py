@@ -110,7 +110,7 @@ class DINOv2(HasPrecision, nn.Module):
             )
         self.is_init = True
 
-    def train(self, mode: bool = True) -> 'DINOv2':
+    def train(self, mode: bool = True) -> DINOv2:
         super().train(mode)
         for layer in self._frozen_layers():
             layer.eval()

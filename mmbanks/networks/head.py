@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor, nn
+from torch.compiler import is_compiling
 
 from mmbanks.errors import InputError, check_choice
 from mmbanks.kinds import CLASSES, DEPTH_KINDS
 from mmbanks.networks.precision import HasPrecision
 from mmbanks.networks.tasks import ClassTask, DepthTask
 from mmbanks.nn import BankDecoder, PhotoSampler
-from mmbanks.nn.resampling import at_least_float32, full_precision, is_compiling, resample, resize
+from mmbanks.nn.resampling import at_least_float32, full_precision, resample, resize
 
 _DECODER_OPTIONS = inspect.signature(BankDecoder).parameters
 
@@ -98,6 +99,6 @@ class BankHead(HasPrecision, nn.Module):
         from torch.fx.experimental.symbolic_shapes import statically_known_true
 
         # A plain comparison would fix in the graph what holds only for the example's size.
-        if all(map(statically_known_true, map(operator.eq, values.shape[2:], size))):
+        if all(map(statically_known_true, map(operator.eq, values.shape[2:], size, strict=True))):
             return values
         return resample(values, values.new_zeros(values.shape[0], 2, *size), self.align_corners)

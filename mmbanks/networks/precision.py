@@ -1,6 +1,5 @@
 """Precision as a setting of the model, so that it holds in training, validation and prediction."""
 
-import platform
 from contextlib import AbstractContextManager, nullcontext
 
 import torch
@@ -11,15 +10,8 @@ from mmbanks.nn.resampling import full_precision
 
 PRECISIONS = ('auto', 'float32', 'bfloat16')
 
-
-def _cpu_has_bfloat16() -> bool:
-    if platform.machine() not in ('x86_64', 'AMD64'):
-        return False
-    # The public oneDNN query is also true of CPUs that only emulate bfloat16, slowly.
-    return getattr(torch.cpu, '_is_avx512_bf16_supported', bool)()
-
-
-CPU_HAS_BFLOAT16 = _cpu_has_bfloat16()
+# oneDNN's own query is also true of CPUs that only emulate bfloat16, slowly.
+CPU_HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get('avx512_bf16'))
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

@@ -12,9 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
-
-# True in an export too. The original OpenMMLab releases come with torch 2.1, which lacks the name.
-is_compiling = getattr(torch.compiler, 'is_compiling', None) or torch._utils.is_compiling
+from torch.compiler import is_compiling  # true in an export too
 
 _FARTHEST = 2.0**15  # pixels: beyond any map, and within the range of every number type
 

@@ -21,7 +21,7 @@ class Film:
     noise: float = 0.008
 
     @classmethod
-    def random(cls, rng: Rng, close: bool) -> 'Film':
+    def random(cls, rng: Rng, close: bool) -> Film:
         """`close` says that the view is of one subject, whose background may be out of focus."""
         return cls(
             key=float(rng.lognormal(np.log(0.27), 0.33)),

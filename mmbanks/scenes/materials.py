@@ -129,7 +129,7 @@ class Palette:
 
     def _one_of(self, **weights: float) -> Material:
         chances = np.array(list(weights.values())) / sum(weights.values())
-        return getattr(self, self.rng.choice(list(weights), p=chances))()
+        return getattr(self, str(self.rng.choice(list(weights), p=chances)))()
 
     def _repeating(
         self,

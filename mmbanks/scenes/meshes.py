@@ -19,7 +19,7 @@ class Mesh:
     uv: np.ndarray  # (V, 2) texture coordinates
     material: Material
 
-    def transformed(self, matrix: np.ndarray, shift: ArrayLike = 0) -> 'Mesh':
+    def transformed(self, matrix: np.ndarray, shift: ArrayLike = 0) -> Mesh:
         matrix = matrix.astype(np.float32)
         vertices = self.vertices @ matrix.T + np.asarray(shift, np.float32)
         return replace(self, vertices=vertices, normals=self.normals @ np.linalg.inv(matrix))
@@ -142,7 +142,7 @@ class Model:
     size: np.ndarray  # (3,) width, height and depth
 
     @classmethod
-    def of(cls, meshes: list[Mesh], size: np.ndarray | None = None) -> 'Model':
+    def of(cls, meshes: list[Mesh], size: np.ndarray | None = None) -> Model:
         """Stand `meshes` on the origin, stretched to `size` if it is given."""
         vertices = np.concatenate([mesh.vertices for mesh in meshes])
         low, extent = vertices.min(0), np.ptp(vertices, axis=0).clip(1e-6)
@@ -150,5 +150,5 @@ class Model:
         foot, stretch = low + extent * (0.5, 0, 0.5), size / extent
         return cls([mesh.transformed(np.diag(stretch), -foot * stretch) for mesh in meshes], size)
 
-    def scaled(self, factor: float) -> 'Model':
+    def scaled(self, factor: float) -> Model:
         return Model(moved(self.meshes, 0, scale=factor), self.size * factor)

@@ -40,7 +40,7 @@ def write_checkpoint(path: StrPath, description: Description, content: dict[str,
     buffer = io.BytesIO()  # torch's own file writer turns a full disk into an obscure error
     torch.save(header | plain(content), buffer)
     with atomic_path(path) as partial:
-        partial.write_bytes(buffer.getbuffer())
+        partial.write_bytes(buffer.getvalue())
 
 
 def read_checkpoint(source: StrPath) -> dict[str, Any]:

@@ -27,7 +27,7 @@ class Description:
     trained_sizes: list[int] | None = None  # the least and the greatest, if training varied them
 
     @classmethod
-    def from_config(cls, cfg: Any, model: Any, metainfo: dict[str, Any]) -> 'Description':
+    def from_config(cls, cfg: Any, model: Any, metainfo: dict[str, Any]) -> Description:
         """Of the `model` built from `cfg`. `metainfo` is the dataset's, and names the classes."""
         resize = resize_step(cfg)
         multiple = resize.get('multiple', 14) if resize else getattr(model.backbone, 'MULTIPLE', 32)
@@ -45,7 +45,7 @@ class Description:
         )
 
     @classmethod
-    def from_json(cls, text: str, source: StrPath) -> 'Description':
+    def from_json(cls, text: str, source: StrPath) -> Description:
         with reading(source, "the model's description"):
             fields = json.loads(text)
             check_version(source, fields.pop('format_version'), FORMAT_VERSION)

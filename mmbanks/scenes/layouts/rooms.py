@@ -114,7 +114,7 @@ def _build(stage: Stage, wall: _Wall, paint: Material, trim: Material, doorway: 
     count = 1 if doorway else stage.chance(0.45) * max(1, int(wall.length / 3))
     bay, edge = wall.length / max(count, 1), -wall.length / 2
     span = min(rng.uniform(0.8, 1.1 if doorway and stage.chance(0.6) else 2.2), bay - 0.5)
-    sill = 0.0 if doorway else rng.choice([0.15, 0.8, 1.0])
+    sill = 0.0 if doorway else float(rng.choice([0.15, 0.8, 1.0]))
     lintel, shift = rng.uniform(2, wall.height - 0.2), rng.uniform(-0.4, 0.4) * (bay - span)
     fittings = _frame(span, sill, lintel, trim)
     fittings += _door(stage, span, lintel) if doorway else _window(stage, span, sill, lintel, trim)
@@ -205,10 +205,10 @@ def _fill(stage: Stage, size: np.ndarray) -> None:
         width, length = np.minimum(rng.uniform(1, 3, 2), size[0] / 2)
         corner = -width / 2, 0.002 * layer, -length / 2
         rug = panel(corner, (width, 0, 0), (0, 0, length), stage.palette.picture())
-        stage.add([rug], spot(0.25), rng.choice([0, stage.any_yaw()]))
+        stage.add([rug], spot(0.25), float(rng.choice([0, stage.any_yaw()])))
     table, seat = stage.model('table'), stage.model('seat')
     for _ in range(int(min(area / 18 + rng.random(), 6)) * (size[0] > 3)):
-        foot, yaw = spot(0.3), rng.choice([0, np.pi / 2, stage.any_yaw()])
+        foot, yaw = spot(0.3), float(rng.choice([0, np.pi / 2, stage.any_yaw()]))
         if meshes := stage.place(table, foot, yaw, subject=True):
             stage.clutter(meshes, rng.integers(2, 8))
             for quarter in rng.permutation(4)[: rng.integers(1, 5)]:
@@ -244,7 +244,7 @@ def _overhead(stage: Stage, size: np.ndarray) -> None:
 
 def _outside(stage: Stage, size: np.ndarray) -> None:
     """What the windows look out on."""
-    rng, ground = stage.rng, -stage.rng.choice([0.25, 0.25, 3, 6])
+    rng, ground = stage.rng, -float(stage.rng.choice([0.25, 0.25, 3, 6]))
     stage.add([panel((-2000, ground, -2000), (4000, 0, 0), (0, 0, 4000), stage.palette.soil())])
     tree, (house, _) = (
         plants.tree(stage.palette),

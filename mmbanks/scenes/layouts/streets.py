@@ -24,7 +24,7 @@ def street(stage: Stage) -> Scene:
     storeys = int(rng.choice([2, 3, 5, 7, 14]))
     _surface(stage, road, pavement)
     for _ in range(rng.integers(3, 14)):
-        side = rng.choice([-1, 1])
+        side = int(rng.choice([-1, 1]))
         x = side * (road - 1.1 if stage.chance(0.6) else rng.uniform(0.2, 0.6) * road)
         yaw = (side > 0) * np.pi + rng.normal(0, 0.04)
         stage.place(stage.model('vehicle'), (x, 0, rng.normal(0, 14)), yaw, subject=True)
