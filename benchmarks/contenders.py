@@ -10,6 +10,14 @@ def config_path(decoder: str) -> str:
     return str(ROOT / 'configs' / 'depth' / f'vits_{decoder}_nyu.py')
 
 
+def peer_precisions() -> list[str]:
+    """The last is the one that we run in. Emulated bfloat16 would only slow the peer down."""
+    from mmbanks.networks.devices import choose_device
+    from mmbanks.networks.precision import has_fast_bfloat16
+
+    return ['float32', 'bfloat16'] if has_fast_bfloat16(choose_device(None)) else ['float32']
+
+
 def peer_model() -> Any:
     """Depth Anything's ViT-S form, as transformers builds it by default."""
     from transformers import DepthAnythingConfig, DepthAnythingForDepthEstimation

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from contenders import peer_model
+from contenders import peer_model, peer_precisions
 from harness import ROOT, print_table, take_turns
 from transformers import DPTImageProcessor
 
@@ -60,7 +60,7 @@ def main() -> None:
     parser.add_argument('--rounds', type=int, default=3)
     parser.add_argument('--only', help='one row, by its name')
     args = parser.parse_args()
-    rows = []
+    rows, precisions = [], peer_precisions()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         peer = [ROOT / 'benchmarks' / 'peer_pipeline.py', save_peer(folder / 'peer', args.size)]
@@ -70,16 +70,15 @@ def main() -> None:
                 continue
             ours = ['-m', 'mmbanks', 'predict', source, '--size', args.size]
             commands = (
-                [*peer, 'float32', source],
-                [*peer, 'bfloat16', source],
+                *([*peer, precision, source] for precision in precisions),
                 [*ours, '--model', zoo.DEFAULT, '-o'],
                 [*ours, '--model', folder / 'ours.onnx', '-o'],
             )
             steps = [partial(run, command, folder) for command in commands]
-            full, half, *own = (ms / 1e3 for ms in take_turns(steps, args.rounds, warm_up=0))
-            cells = (f'{t:.1f} ({full / t:.1f}x, {half / t:.1f}x)' for t in own)
-            rows.append([title, f'{full:.1f}', f'{half:.1f}', *cells])
-    header = 'Peer', 'Peer, bf16', 'Ours', 'Ours on OpenVINO'
+            *theirs, plain, exported = (ms / 1e3 for ms in take_turns(steps, args.rounds, 0))
+            cells = (f'{t:.1f} ({theirs[-1] / t:.1f}x)' for t in (plain, exported))
+            rows.append([title, *(f'{t:.1f}' for t in theirs), *cells])
+    header = *(f'Peer, {name}' for name in precisions), 'Ours', 'Ours on OpenVINO'
     print_table([f'Seconds at size {args.size}', *header], rows)
 
 

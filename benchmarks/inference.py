@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from contenders import peer_model, save_untrained
+from contenders import peer_model, peer_precisions, save_untrained
 from harness import Turn, parse_shape, print_table, race
 
 from mmbanks.weights import zoo
@@ -51,8 +51,7 @@ def main() -> None:
         for text in args.shapes:
             shape = parse_shape(text)
             contenders = {
-                'Peer': partial(peer, shape, 'float32'),
-                'Peer, bf16': partial(peer, shape, 'bfloat16'),
+                **{f'Peer, {name}': partial(peer, shape, name) for name in peer_precisions()},
                 'Default model': partial(ours, shape, zoo.DEFAULT, True),
                 'From Python': partial(ours, shape, zoo.DEFAULT, False),
                 "Paper's baseline": partial(ours, shape, dpt, True),
@@ -60,9 +59,9 @@ def main() -> None:
             }
             timings = race(contenders, args.rounds)
             cells = (f'{t.milliseconds:.1f} ({t.peak_mb:.0f})' for t in timings.values())
-            _, half, default, _, plain, banked = (t.milliseconds for t in timings.values())
-            rows.append([text, *cells, f'{half / default:.2f}x', f'{banked / plain - 1:+.1%}'])
-    print_table(['ms (peak MB)', *contenders, 'Default vs bf16', 'Banks add'], rows)
+            *_, alike, default, _, plain, banked = (t.milliseconds for t in timings.values())
+            rows.append([text, *cells, f'{alike / default:.2f}x', f'{banked / plain - 1:+.1%}'])
+    print_table(['ms (peak MB)', *contenders, 'Like for like', 'Banks add'], rows)
 
 
 if __name__ == '__main__':

@@ -9,6 +9,7 @@ from torch.utils.data import DataLoader, Dataset
 from transformers import DepthAnythingConfig, DepthAnythingForDepthEstimation, Dinov2Backbone
 
 from mmbanks.io.resizing import enlarge, network_shape, resize_photo
+from mmbanks.networks.precision import has_fast_bfloat16
 
 # As in Depth Anything's own training for metres.
 VARIANCE_FOCUS, MAX_METRES = 0.5, 10
@@ -16,7 +17,7 @@ MEAN, STD = torch.tensor([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]])[.
 
 
 def _depth(model: torch.nn.Module, rgb: torch.Tensor) -> torch.Tensor:
-    with torch.autocast(model.device.type, torch.bfloat16):
+    with torch.autocast(model.device.type, torch.bfloat16, has_fast_bfloat16(model.device)):
         return model(((rgb - MEAN) / STD).to(model.device)).predicted_depth.float().cpu()
 
 

@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from contenders import config_path, peer_model
+from contenders import config_path, peer_model, peer_precisions
 from harness import Turn, add_data_root, parse_shape, print_table, race
 
 
-def peer(shape: tuple[int, ...], bfloat16: bool, turn: Turn) -> None:
+def peer(shape: tuple[int, ...], precision: str, turn: Turn) -> None:
     import torch
 
     device = 'cuda' if torch.cuda.is_available() else 'cpu'
@@ -22,7 +22,7 @@ def peer(shape: tuple[int, ...], bfloat16: bool, turn: Turn) -> None:
     )
     while True:
         turn()
-        with torch.autocast(device, torch.bfloat16, enabled=bfloat16):
+        with torch.autocast(device, torch.bfloat16, enabled=precision == 'bfloat16'):
             prediction = model(images).predicted_depth
         (prediction.float() - depth).abs().mean().backward()
         optimizer.step()
@@ -67,16 +67,15 @@ def main() -> None:
     for text in args.shapes:
         shape = parse_shape(text)
         contenders = {
-            'Peer': partial(peer, shape, False),
-            'Peer, bf16': partial(peer, shape, True),
+            **{f'Peer, {name}': partial(peer, shape, name) for name in peer_precisions()},
             'Baseline': partial(ours, shape, 'dpt', args.data_root),
             'Banked': partial(ours, shape, 'bank', args.data_root),
         }
         timings = race(contenders, args.rounds)
         rows.append([text, *(f'{t.milliseconds:.0f} ({t.peak_mb:.0f})' for t in timings.values())])
-        full, half, plain, banked = (t.milliseconds for t in timings.values())
-        rows[-1] += [f'{full / banked:.2f}x', f'{half / banked:.2f}x', f'{banked / plain - 1:+.1%}']
-    print_table(['ms (peak MB)', *contenders, 'vs peer', 'vs bf16', 'Banks add'], rows)
+        *_, alike, plain, banked = (t.milliseconds for t in timings.values())
+        rows[-1] += [f'{alike / banked:.2f}x', f'{banked / plain - 1:+.1%}']
+    print_table(['ms (peak MB)', *contenders, 'Like for like', 'Banks add'], rows)
 
 
 if __name__ == '__main__':
