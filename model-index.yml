@@ -25,19 +25,19 @@ Models:
         Metrics: {Edge F1: 0.666, AbsRel: 0.104, d1: 0.889}
   - Name: depth-vits-nyu
     In Collection: Banks
-    Config: configs/depth/vits_bank_nyu_frozen.py
+    Config: configs/zoo/depth-vits-nyu.py
     Weights: mmbanks/zoo/depth-vits-nyu.safetensors
     README: mmbanks/zoo/depth-vits-nyu.md
     Results:
       - Task: Monocular Depth Estimation
         Dataset: 323 test frames of NYU Depth V2
-        Metrics: {Edge F1: 0.145, AbsRel: 0.139, d1: 0.814}
+        Metrics: {Edge F1: 0.566, AbsRel: 0.12, d1: 0.877}
   - Name: seg-vits-nyu40
     In Collection: Banks
-    Config: configs/segmentation/vits_bank_nyu40_frozen.py
+    Config: configs/zoo/seg-vits-nyu40.py
     Weights: mmbanks/zoo/seg-vits-nyu40.safetensors
     README: mmbanks/zoo/seg-vits-nyu40.md
     Results:
       - Task: Semantic Segmentation
         Dataset: 323 test frames of NYU Depth V2
-        Metrics: {mIoU: 51.7}
+        Metrics: {mIoU: 55.96}

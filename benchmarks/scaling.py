@@ -80,7 +80,7 @@ def commands(folder: Path, count: int) -> dict[str, list]:
     write_frames(nyu := folder / 'nyu', count)
     photos, depths = nyu / 'images/train', nyu / 'annotations/train'
     recipe = ROOT / 'configs/depth/vits_bank_nyu_cpu.py', '--data-root', nyu
-    classes = ROOT / 'configs/segmentation/vits_bank_nyu40_frozen.py', 'seg-vits-nyu40'
+    classes = ROOT / 'configs/zoo/seg-vits-nyu40.py', 'seg-vits-nyu40'
     test = 'test', *classes, '--data-root', nyu, '--work-dir', folder / 'tested'
     one_pass = (
         '--cfg-options',

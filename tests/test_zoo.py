@@ -22,6 +22,10 @@ from mmbanks.weights.sources import PINNED
 PHOTO, DEPTH, CLASSES = render_scene(3, 480, 640)
 LARGE = 'facebook/dinov2-large'
 INDEX = yaml.safe_load((ROOT / 'model-index.yml').read_text(encoding='utf-8'))
+needs_large = pytest.mark.skipif(
+    not try_to_load_from_cache(LARGE, 'model.safetensors', revision=PINNED[LARGE][0]),
+    reason='DINOv2-L is 1.2 GB, and has not been downloaded',
+)
 
 
 def test_the_zoo_is_small():
@@ -41,10 +45,10 @@ def test_a_models_file_config_card_and_index_agree(entry):
     assert {n for result in entry['Results'] for n in result['Metrics'].values()} <= figures
 
 
-@pytest.mark.parametrize('name, columns', [(None, 0), (None, 140), (zoo.TEACHER, 0)])
+@pytest.mark.parametrize(
+    'name, columns', [(None, 0), (None, 140), pytest.param(zoo.TEACHER, 0, marks=needs_large)]
+)
 def test_relative_depth_has_the_shape_and_the_edges_of_a_room(name, columns):
-    if name and not try_to_load_from_cache(LARGE, 'model.safetensors', revision=PINNED[LARGE][0]):
-        pytest.skip('DINOv2-L is 1.2 GB, and has not been downloaded')
     window = np.s_[:, columns : 640 - columns]  # whole, or upright
     result, truth = (mmbanks.load(name) if name else mmbanks.load())(PHOTO[window]), DEPTH[window]
     assert result.kind == 'relative_inverse_depth'
@@ -54,6 +58,7 @@ def test_relative_depth_has_the_shape_and_the_edges_of_a_room(name, columns):
 
 def test_metres_fit_a_room():
     result = mmbanks.load(zoo.METRIC)(PHOTO)
+    assert edge_f1(result.depth, DEPTH) > 0.5
     assert result.kind == 'metres' and np.median(np.abs(np.log(result.depth / DEPTH))) < 0.3
 
 
@@ -69,7 +74,7 @@ def test_points_from_the_default_name_the_model_to_use(tmp_path):
 
 
 def test_another_config_names_the_models_own(data, tmp_path):
-    other = CONFIGS / 'depth/vits_bank_nyu_cpu.py'
+    other = CONFIGS / 'depth/vits_bank_nyu_frozen.py'
     with pytest.raises(SystemExit, match=r'card names its config: .*depth-vits-nyu\.md'):
         mmbanks_command(
             'test', other, zoo.METRIC, '--data-root', data / 'nyu', '--work-dir', tmp_path

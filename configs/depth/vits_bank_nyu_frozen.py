@@ -1,4 +1,4 @@
-# The recipe of depth-vits-nyu: a frozen encoder, small whole frames, and L1 on log depth.
+# The paper's decoder over a frozen encoder, with small whole frames and L1 on log depth.
 _base_ = 'vits_bank_nyu.py'
 model = dict(backbone=dict(frozen_stages=12), decode_head=dict(loss_decode=dict(log=True)))
 size = 252
