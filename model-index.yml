@@ -32,6 +32,15 @@ Models:
       - Task: Monocular Depth Estimation
         Dataset: 323 test frames of NYU Depth V2
         Metrics: {Edge F1: 0.566, AbsRel: 0.12, d1: 0.877}
+  - Name: depth-vitl-nyu
+    In Collection: Banks
+    Config: configs/zoo/depth-vitl-nyu.py
+    Weights: mmbanks/zoo/depth-vitl-nyu.safetensors
+    README: mmbanks/zoo/depth-vitl-nyu.md
+    Results:
+      - Task: Monocular Depth Estimation
+        Dataset: 323 test frames of NYU Depth V2
+        Metrics: {Edge F1: 0.613, AbsRel: 0.091, d1: 0.932}
   - Name: seg-vits-nyu40
     In Collection: Banks
     Config: configs/zoo/seg-vits-nyu40.py

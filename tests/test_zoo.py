@@ -56,8 +56,9 @@ def test_relative_depth_has_the_shape_and_the_edges_of_a_room(name, columns):
     assert np.mean(np.abs(fitted - truth) / truth) < 0.08 and edge_f1(fitted, truth) > 0.6
 
 
-def test_metres_fit_a_room():
-    result = mmbanks.load(zoo.METRIC)(PHOTO)
+@pytest.mark.parametrize('name', [zoo.METRIC, pytest.param('depth-vitl-nyu', marks=needs_large)])
+def test_metres_fit_a_room(name):
+    result = mmbanks.load(name)(PHOTO)
     assert edge_f1(result.depth, DEPTH) > 0.5
     assert result.kind == 'metres' and np.median(np.abs(np.log(result.depth / DEPTH))) < 0.3
 
