@@ -13,6 +13,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -74,16 +75,20 @@ def race(contenders: dict[str, Callable[[Turn], None]], rounds: int) -> dict[str
         processes.append(context.Process(target=_serve, args=(contender, theirs)))
         processes[-1].start()
         theirs.close()
-    peaks = {name: pipe.recv() for name, pipe in pipes.items()}
+    peaks = {}
 
     def step(name: str) -> None:
         pipes[name].send(True)
         peaks[name] = pipes[name].recv()
 
-    times = take_turns([partial(step, name) for name in pipes], rounds)
-    for pipe, process in zip(pipes.values(), processes, strict=True):
-        pipe.send(False)
-        process.join()
+    try:
+        peaks.update({name: pipe.recv() for name, pipe in pipes.items()})
+        times = take_turns([partial(step, name) for name in pipes], rounds)
+    finally:  # if one has failed, the others would wait for ever
+        for pipe, process in zip(pipes.values(), processes, strict=True):
+            with suppress(ConnectionError):
+                pipe.send(False)
+            process.join()
     return {name: Timing(ms, peaks[name]) for name, ms in zip(pipes, times, strict=True)}
 
 

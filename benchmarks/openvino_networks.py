@@ -21,9 +21,9 @@ def peer(shape: tuple[int, ...], turn: Turn) -> None:
 
     openvino = import_openvino()
     images = torch.randn(shape[0], 3, *shape[1:])
-    model = openvino.convert_model(
-        peer_model().eval(), example_input=images, input=list(images.shape)
-    )
+    graph = torch.export.export(peer_model().eval(), (images,))
+    model = openvino.convert_model(graph)
+    model.reshape(list(images.shape))
     compiled = openvino.compile_model(model, 'CPU')
     while True:
         turn()

@@ -30,7 +30,7 @@ def at_least_float32(x: Tensor) -> Tensor:
 
 def is_eager_cpu(x: Tensor) -> bool:
     """Whether hand-scheduled CPU code applies."""
-    return x.device.type == 'cpu' and not (torch.jit.is_tracing() or is_compiling())
+    return x.device.type == 'cpu' and not is_compiling()
 
 
 def resize(x: Tensor, size: Sequence[int], align_corners: bool = False) -> Tensor:
