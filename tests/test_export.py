@@ -16,6 +16,7 @@ from mmbanks.errors import InputError
 from mmbanks.inference import int8
 from mmbanks.inference.onnx_runtimes import (
     OnnxRuntime,
+    OpenVinoRuntime,
     import_onnxruntime,
     import_openvino,
 )
@@ -92,6 +93,15 @@ def test_half_precision_keeps_stripes_in_place_on_a_wide_map(tmp_path):
     assert relative_error(actual, Sampling()(stripes)) < 0.01
 
 
+def test_a_fixed_shape_keeps_its_offsets_on_openvino(exported, tmp_path):
+    """OpenVINO fuses the operations of a fixed graph, which it does not for any other."""
+    exact = mmbanks.load(exported[0], precision='float32')
+    photos = exact.prepare(PHOTO)[None]
+    path = mmbanks.export(exported[0], tmp_path / 'a.onnx', shape=photos.shape[1:3])
+    expected, actual = exact.runtime(photos), OpenVinoRuntime(path, 'float32')(photos)
+    assert max(relative_error(actual[name], expected[name]) for name in expected) < 1e-4
+
+
 def test_a_fixed_shape(depth_run, tmp_path):
     cfg = read_config(depth_run[0])  # without the photo stage, the graph resizes its depth
     cfg.model.decode_head.photo_stage = False
@@ -157,12 +167,11 @@ def test_repvit_is_folded(tmp_path):
     assert nodes.count('Conv') < sum(isinstance(m, torch.nn.Conv2d) for m in model.modules())
 
 
-def test_a_wrong_export_is_not_kept(depth_run, tmp_path, monkeypatch):
-    run = OnnxRuntime.__call__
-    monkeypatch.setattr(
-        OnnxRuntime, '__call__', lambda *args: dict(depth=run(*args)['depth'] * 1.01)
-    )
-    with pytest.raises(SystemExit, match='differs from PyTorch'):
+@pytest.mark.parametrize('runtime', [OnnxRuntime, OpenVinoRuntime])
+def test_a_wrong_export_is_not_kept(runtime, depth_run, tmp_path, monkeypatch):
+    run = runtime.__call__
+    monkeypatch.setattr(runtime, '__call__', lambda *args: dict(depth=run(*args)['depth'] * 1.01))
+    with pytest.raises(SystemExit, match=f'On {runtime.name}, .* differs from PyTorch'):
         mmbanks_command('export', depth_run[1], '-o', tmp_path / 'a.onnx')
     assert not list(tmp_path.iterdir())
 

@@ -130,6 +130,14 @@ def test_any_offsets_stay_inside_the_input(gather, values):
     assert all(gradient.isfinite().all() for gradient in gradients)
 
 
+def test_a_graph_reads_nothing_outside_for_any_offset():
+    x = torch.rand(1, 2, 3, 3)
+    offsets = torch.tensor([math.nan, math.inf, -math.inf, 3e38]).repeat(1, 2, 3, 1)
+    out = resample_by_index(x, offsets, False)
+    assert out[..., 0].isnan().all()
+    torch.testing.assert_close(out[..., 1:], resample_by_grid(x, offsets, False)[..., 1:])
+
+
 def test_empty_batch_and_bad_groups():
     sampler = MODELS.build(dict(type='GuidedSampler', guide_channels=2, groups=4))
     assert sampler(torch.zeros(0, 4, 2, 2), torch.zeros(0, 2, 5, 5)).shape == (0, 4, 5, 5)

@@ -10,7 +10,14 @@ import torch
 from mmbanks.errors import InputError, check_choice
 from mmbanks.imports import import_extra, quiet_tools
 from mmbanks.inference.int8 import check_photos, choose_photos, round_to_int8
-from mmbanks.inference.onnx_runtimes import LOWERABLE_KEY, METADATA_KEY, OnnxRuntime
+from mmbanks.inference.onnx_runtimes import (
+    LOWERABLE_KEY,
+    METADATA_KEY,
+    OnnxRuntime,
+    OpenVinoRuntime,
+    has_openvino,
+)
+from mmbanks.inference.predictor import Runtime
 from mmbanks.inference.torch_runtime import TorchRuntime
 from mmbanks.io.files import StrPath, atomic_path
 from mmbanks.io.resizing import MAX_ASPECT, check_size
@@ -111,20 +118,22 @@ def _write_onnx(
     program.model.metadata_props.update({METADATA_KEY: description.to_json(), LOWERABLE_KEY: '1'})
     with atomic_path(path) as partial:
         program.save(partial, external_data=False)
-        error = _largest_error(partial, reference, [fixed] if fixed else _CHECKED)
-        if not error <= TOLERANCE:
-            raise InputError(
-                f'The export of {source} differs from PyTorch by {error:.2g} (allowed: '
-                f'{TOLERANCE:g}), so {path} was not written.'
-            )
+        # Each runtime rewrites the graph in its own way, so one cannot vouch for the other.
+        for runtime in (OnnxRuntime, OpenVinoRuntime) if has_openvino() else (OnnxRuntime,):
+            shapes = [fixed] if fixed else _CHECKED
+            error = _largest_error(runtime(partial, 'float32'), reference, shapes)
+            if not error <= TOLERANCE:
+                raise InputError(
+                    f'On {runtime.name}, the export of {source} differs from PyTorch by '
+                    f'{error:.2g} (allowed: {TOLERANCE:g}), so {path} was not written.'
+                )
         if int8_photos:
             round_to_int8(partial, int8_photos)
 
 
 def _largest_error(
-    path: Path, reference: TorchRuntime, shapes: Iterable[tuple[int, int, int]]
+    exported: Runtime, reference: TorchRuntime, shapes: Iterable[tuple[int, int, int]]
 ) -> float:
-    exported = OnnxRuntime(path)
     errors = []
     for shape in shapes:
         photos = _test_photos(shape, reference.description.multiple)

@@ -49,7 +49,12 @@ def _fixed_shape(sides: Sequence[object]) -> tuple[int, int] | None:
     return (height, width) if isinstance(height, int) and isinstance(width, int) else None
 
 
+def has_openvino() -> bool:
+    return importlib.util.find_spec('openvino') is not None
+
+
 class OnnxRuntime:
+    name = 'ONNX Runtime'
     batch_size = 1
 
     def __init__(self, path: StrPath, precision: str = 'auto', gpu: int | None = None) -> None:
@@ -84,6 +89,7 @@ def _require_cuda(providers: Sequence[str]) -> None:
 
 
 class OpenVinoRuntime:
+    name = 'OpenVINO'
     batch_size = 1
 
     def __init__(self, path: StrPath, precision: str = 'auto') -> None:
@@ -115,9 +121,7 @@ def open_export(
     if runtime is not None:
         check_choice('runtime', runtime, ('onnxruntime', 'openvino'))
     if device in (None, 'cpu'):
-        on_openvino = runtime == 'openvino' or (
-            not runtime and importlib.util.find_spec('openvino')
-        )
+        on_openvino = runtime == 'openvino' or (not runtime and has_openvino())
         return (OpenVinoRuntime if on_openvino else OnnxRuntime)(path, precision)
     gpu = re.fullmatch(r'cuda(?::(\d+))?', str(device))
     if not gpu or runtime == 'openvino':

@@ -50,7 +50,7 @@ def resample(x: Tensor, offsets: Tensor, align_corners: bool) -> Tensor:
     Args:
         x: (N, C, h, w).
         offsets: (N, 2G, H, W) in input pixels: x for each of G channel groups, then y.
-            Any value is safe, NaN too.
+            No value reads outside `x`. NaN gives NaN in a graph, and elsewhere moves nothing.
 
     Returns:
         (N, C, H, W) in the dtype of `x`.
@@ -93,9 +93,9 @@ def resample_by_index(x: Tensor, offsets: Tensor, align_corners: bool) -> Tensor
     """`resample` for graphs. It counts whole pixels in integers, so floats may be lowered."""
     batch, channels, h, w = x.shape
     groups = offsets.shape[1] // 2
-    moves = offsets.masked_fill(offsets.isnan(), 0)
-    left, right = _first_and_weight(moves[:, :groups], 3, w, align_corners)
-    top, below = _first_and_weight(moves[:, groups:], 2, h, align_corners)
+    # NaN is not masked: once OpenVINO fuses that test, it masks every offset.
+    left, right = _first_and_weight(offsets[:, :groups], 3, w, align_corners)
+    top, below = _first_and_weight(offsets[:, groups:], 2, h, align_corners)
     count = partial(torch.arange, dtype=torch.int32, device=x.device)
     starts = count(batch).view(-1, 1, 1, 1) * (h * w * groups) + count(groups).view(-1, 1, 1)
     first, right, below = (
