@@ -213,7 +213,11 @@ def test_int8_is_near_the_model_and_uses_no_network(depth_run, photos, tmp_path)
     options = '-o', path, '--int8', photos, '--shape', '56', '84'
     lines = watched_command('export', depth_run[1], *options)
     assert 'held-out' in lines[0] and 'telemetry' not in lines[1] and len(lines) == 2
-    assert onnx.TensorProto.INT8 in {w.data_type for w in onnx.load(path).graph.initializer}
+    graph = onnx.load(path).graph
+    assert onnx.TensorProto.INT8 in {w.data_type for w in graph.initializer}
+    rounded = [node.input[0] for node in graph.node if node.op_type == 'DequantizeLinear']
+    assert any('.backbone.' in name for name in rounded)
+    assert not any('.neck.' in name or '.decode_head.' in name for name in rounded)
     expected = mmbanks.load(depth_run[1], precision='float32')(PHOTO[:, :135]).depth
     for runtime in ('onnxruntime', 'openvino'):
         actual = mmbanks.load(path, runtime=runtime)(PHOTO[:, :135]).depth

@@ -1,4 +1,4 @@
-"""Rounds an export's products and convolutions to 8 bits, with ranges taken from real photos."""
+"""Rounds the encoder of an export to 8 bits, with ranges taken from real photos."""
 
 import os
 import re
@@ -27,8 +27,8 @@ TOLERANCES = dict(depth=0.03, classes=0.05)
 
 _CHECKED_EVERY = 4
 _ROUNDED = 'MatMul', 'Gemm', 'Conv'  # the rest holds positions and depth, which need their bits
-# By their weights' names, the layers that place edges or give the output.
-_DELICATE = re.compile(r'\.(photo_sampler|photo_stem|offset|task|conv_seg)\.')
+# By their weights' names. They take little of the time, and rounding them blurs edges.
+_DECODER = re.compile(r'\.(neck|\w+_head)\.')
 
 
 def _import_nncf() -> ModuleType:
@@ -88,7 +88,7 @@ def _quantise(path: Path, inputs: Sequence[np.ndarray]) -> None:
     kept = [
         node.name
         for node in model.graph.node
-        if node.op_type not in _ROUNDED or any(map(_DELICATE.search, node.input))
+        if node.op_type not in _ROUNDED or any(map(_DECODER.search, node.input))
     ]
     with quiet_tools():
         rounded = nncf.quantize(
