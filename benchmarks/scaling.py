@@ -25,7 +25,8 @@ MILLION = """
 import sys, torch, mmbanks.plugin
 from mmbanks.datasets.folder import FolderDataset
 data = FolderDataset(sys.argv[1], pairs='million.csv', unit='mm', pipeline=[lambda item: 0])
-loader = iter(torch.utils.data.DataLoader(data, 20_000, shuffle=True, num_workers=2))
+workers = dict(num_workers=2, multiprocessing_context='fork')  # as the host starts them
+loader = iter(torch.utils.data.DataLoader(data, 20_000, shuffle=True, **workers))
 next(loader)
 for worker in loader._workers:
     lines = open(f'/proc/{worker.pid}/smaps_rollup').read().splitlines()

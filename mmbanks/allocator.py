@@ -20,6 +20,12 @@ def keep_freed_memory() -> None:
         mallopt(_M_TRIM_THRESHOLD, 2**30)
 
 
+def release_freed_memory() -> None:
+    """Return the free pages that small, lasting blocks have stranded in the middle of the heap."""
+    if platform.libc_ver()[0] == 'glibc':
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def keep_compiled_kernels() -> None:
     """Let oneDNN remember the kernels of many input shapes; by default it holds those of a few.
 

@@ -8,9 +8,11 @@ import torch
 from mmengine.dist import collect_results
 from mmengine.evaluator import Evaluator
 
+from mmbanks.allocator import release_freed_memory
 from mmbanks.engine.trained_frames import TrainedFramesHook, fingerprint
 
 Counts = tuple[np.ndarray, np.ndarray]  # the cells of a flat confusion matrix, and their pixels
+_RELEASE_EVERY = 25  # images; each one's result can strand a freed block of the size of its logits
 
 
 class BankEvaluator(Evaluator):
@@ -45,6 +47,8 @@ class BankEvaluator(Evaluator):
         for sample in data_samples:
             is_known = bool(self.trained.frames) and fingerprint(sample) in self.trained.frames
             self.results.append((is_known, self._count(sample)))
+            if len(self.results) % _RELEASE_EVERY == 0:
+                release_freed_memory()
 
     def _count(self, sample: Any) -> Counts | None:
         if not (self.classes and 'gt_sem_seg' in sample and 'pred_sem_seg' in sample):
