@@ -23,9 +23,10 @@ def one_pass(predictor: Predictor, photo: np.ndarray) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('checkpoints', nargs='+', type=Path)
-    parser.add_argument('--sizes', nargs='+', type=int, default=[168, 196, 252, 336, 420, 518])
+    sizes = [140, 168, 196, 224, 252, 336, 420, 518]
+    parser.add_argument('--sizes', nargs='+', type=int, default=sizes)
     parser.add_argument('--every', type=int, default=3, help='score every Nth frame')
-    parser.add_argument('--rounds', type=int, default=15)
+    parser.add_argument('--rounds', type=int, default=9)
     add_data_root(parser)
     args = parser.parse_args()
     frames = NYUv2Dataset(args.data_root, split='test')
