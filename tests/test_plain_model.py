@@ -12,6 +12,7 @@ from mmbanks.inference.torch_runtime import PhotoNetwork, TorchRuntime
 from mmbanks.models.loading import build_model
 from mmbanks.networks.plain import PlainModel
 from mmbanks.networks.precision import set_precision
+from mmbanks.weights import zoo
 from mmbanks.weights.checkpoints import write_checkpoint
 from mmbanks.weights.description import Description
 
@@ -52,13 +53,16 @@ def test_prediction_equals_the_hosts_model(name, options, tmp_path):
     assert all(relative_error(actual[key], expected[key]) < 1e-5 for key in expected)
 
 
-def test_predicting_imports_nothing_of_the_host(joint_run, data, tmp_path):
+@pytest.mark.parametrize('from_zoo', [False, True])
+def test_predicting_imports_nothing_of_the_host(from_zoo, joint_run, data, tmp_path):
     script = (
         'import sys\n'
         'from mmbanks.cli.main import main\n'
         'main(sys.argv[1:])\n'
-        "assert not {'mmengine', 'mmcv', 'mmseg', 'mmpretrain', 'timm'} & set(sys.modules)"
+        "slow = {'mmengine', 'mmcv', 'mmseg', 'mmpretrain', 'timm', 'sympy', 'torch._dynamo'}\n"
+        'assert not slow & set(sys.modules)'
     )
-    command = ['predict', data / 'folder/images', '-o', tmp_path, '--model', joint_run[1]]
+    model = zoo.DEFAULT if from_zoo else joint_run[1]
+    command = ['predict', data / 'folder/images', '-o', tmp_path, '--model', model, '--size', '56']
     subprocess.run([sys.executable, '-c', script, *command], check=True)
     assert len(list(tmp_path.glob('*.npy'))) == 4

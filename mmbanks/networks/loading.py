@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 from torch import nn
-from torch.overrides import TorchFunctionMode
 
 from mmbanks.errors import InputError, MisfitError, reading
 from mmbanks.io.files import StrPath
 from mmbanks.networks import depth_anything
 from mmbanks.networks.encoders import read_dinov2
+from mmbanks.networks.unfilled import Unfilled
 from mmbanks.weights.checkpoints import read_checkpoint
 from mmbanks.weights.description import Description, nested_dicts
 from mmbanks.weights.state import State, check_shapes, load_strictly
@@ -26,22 +26,11 @@ def load_with(build: Builder, source: StrPath) -> tuple[nn.Module, Description]:
             f"{source} is neither an mmbanks model nor Depth Anything's, so its network is unknown."
         )
     _check_outline(build, content, source)
-    with _Unfilled():
+    with Unfilled():
         model = build(description, source)
     load_into(model, content, source)
     model.eval()
     return model, description
-
-
-class _Unfilled(TorchFunctionMode):
-    """Builds without drawing weights, which is slow, and on the meta device imports a compiler."""
-
-    def __torch_function__(self, func: Callable, _: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if getattr(func, '__module__', None) == nn.init.__name__:
-            return kwargs['tensor']
-        # The host's transformers read their drop rates out of a `linspace` as they are built.
-        on_cpu = dict(device='cpu') if func is torch.linspace else {}
-        return func(*args, **(kwargs or {}) | on_cpu)
 
 
 def _check_outline(build: Builder, content: dict[str, Any], source: StrPath) -> None:
@@ -54,7 +43,7 @@ def _check_outline(build: Builder, content: dict[str, Any], source: StrPath) -> 
                 total = sum(map(abs, counts if isinstance(counts, list) else [counts]))
                 if total > len(content['state_dict']):
                     raise MisfitError(f'{source} describes more layers than it has weights for.')
-    with torch.device('meta'), _Unfilled():
+    with torch.device('meta'), Unfilled():
         outline = build(description, source)
     check_shapes(outline, _state_for(outline, content, source), source)
 

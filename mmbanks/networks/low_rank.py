@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mmbanks.networks.unfilled import Unfilled
+
 
 class LowRankLinear(nn.Module):
     """A linear layer whose weight is `weight + low_rank_up @ low_rank_down`. Starts unchanged."""
@@ -24,7 +26,8 @@ class LowRankLinear(nn.Module):
         return torch.addmm(plain, narrow, self.low_rank_up.T).unflatten(0, x.shape[:-1])
 
     def merged(self) -> nn.Linear:
-        linear = nn.Linear(*self.weight.shape[::-1], device='meta')
+        with Unfilled():
+            linear = nn.Linear(*self.weight.shape[::-1], device='meta')
         linear.weight = nn.Parameter(self.weight + self.low_rank_up @ self.low_rank_down)
         linear.bias = self.bias
         return linear
