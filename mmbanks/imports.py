@@ -1,8 +1,10 @@
 """Importing the host and optional packages."""
 
+import gc
 import importlib
 import io
 import logging
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -38,3 +40,17 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f'This needs {error.name}. Install it with the "{extra}" extra: '
             f'pip install ".[{extra}]" in a clone of mmbanks.'
         ) from error
+
+
+def import_torch_for_good() -> None:
+    """Hide torch's objects from the garbage collector, which spends a tenth of a short run on them.
+
+    This affects the whole process, so commands call it and library code does not.
+    """
+    if 'torch' not in sys.modules:
+        gc.disable()
+        try:
+            importlib.import_module('torch')
+            gc.freeze()
+        finally:
+            gc.enable()

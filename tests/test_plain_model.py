@@ -56,11 +56,12 @@ def test_prediction_equals_the_hosts_model(name, options, tmp_path):
 @pytest.mark.parametrize('from_zoo', [False, True])
 def test_predicting_imports_nothing_of_the_host(from_zoo, joint_run, data, tmp_path):
     script = (
-        'import sys\n'
+        'import gc, sys\n'
         'from mmbanks.cli.main import main\n'
         'main(sys.argv[1:])\n'
         "slow = {'mmengine', 'mmcv', 'mmseg', 'mmpretrain', 'timm', 'sympy', 'torch._dynamo'}\n"
-        'assert not slow & set(sys.modules)'
+        'assert not slow & set(sys.modules)\n'
+        'assert gc.isenabled() and gc.get_freeze_count() > 50_000'
     )
     model = zoo.DEFAULT if from_zoo else joint_run[1]
     command = ['predict', data / 'folder/images', '-o', tmp_path, '--model', model, '--size', '56']

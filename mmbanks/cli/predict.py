@@ -40,12 +40,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mmbanks.allocator import keep_freed_memory
+    from mmbanks.imports import import_torch_for_good
     from mmbanks.inference.point_cloud import Camera
     from mmbanks.inference.predict_job import find_inputs, predict_all
-    from mmbanks.inference.predictor import load_predictor
+    from mmbanks.inference.predictor import is_export, load_predictor
 
     files = find_inputs(args.inputs, args.out)
     camera = Camera(args.intrinsics, args.fov) if 'ply' in (args.save or ()) else None
+    if not is_export(args.model):
+        import_torch_for_good()
     predictor = load_predictor(args.model, args.size, args.device, args.precision, args.runtime)
     predictor.batch_size = args.batch_size or predictor.batch_size
     keep_freed_memory()

@@ -156,6 +156,10 @@ def _labels(logits: np.ndarray, shape: Shape) -> np.ndarray:
     return labels
 
 
+def is_export(model: StrPath) -> bool:
+    return os.fspath(model).lower().endswith('.onnx')
+
+
 def load_predictor(
     model: StrPath,
     size: int | None = None,
@@ -164,7 +168,7 @@ def load_predictor(
     runtime: str | None = None,
 ) -> Predictor:
     """See `mmbanks.load`."""
-    if os.fspath(model).lower().endswith('.onnx'):
+    if is_export(model):
         from mmbanks.inference.onnx_runtimes import open_export
 
         return Predictor(open_export(model, runtime, precision, device), size, identify(model))
