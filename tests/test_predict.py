@@ -1,9 +1,11 @@
 import hashlib
 import json
+import threading
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from helpers import mmbanks_command, relative_error, save_image
 from PIL import Image
 from stand_ins import BrightnessAsDepth, full_disk
@@ -13,6 +15,7 @@ from mmbanks.errors import InputError
 from mmbanks.inference.point_cloud import Camera
 from mmbanks.inference.predict_job import find_inputs, predict_all
 from mmbanks.inference.predictor import Predictor
+from mmbanks.inference.streaming import predict_stream
 from mmbanks.io.depth_files import read_png16
 from mmbanks.io.files import find_files
 from mmbanks.io.photos import read_photo
@@ -32,6 +35,26 @@ def test_predict_and_test_give_the_same_depth(depth_run, data, tmp_path):
         np.load(tmp_path / folder / 'nyu_00026.jpg.depth.npy') for folder in ('test/nyu', 'predict')
     )
     assert predicted.dtype == np.float32 and relative_error(predicted, tested) < 1e-5
+
+
+@pytest.mark.parametrize('threads, count, used', [(2, 9, 1), (2, 7, 2), (3, 9, 3)])
+def test_many_photos_run_in_pairs_on_half_the_cores(threads, count, used, depth_run):
+    predictor = mmbanks.load(depth_run[1], device='cpu', precision='float32')
+    photos = [np.roll(PHOTO[:, : 120 + 40 * (n // 4 % 2)], 9 * n, axis=1) for n in range(count)]
+    expected = [predictor(photo).depth for photo in photos]
+    seen, caller, before = [], threading.get_ident(), torch.get_num_threads()
+    predictor.runtime.network.register_forward_pre_hook(
+        lambda *_: seen.append((threading.get_ident() == caller, torch.get_num_threads()))
+    )
+    torch.set_num_threads(threads)
+    try:
+        results = list(predict_stream(predictor, enumerate(photos), count))
+        assert torch.get_num_threads() == threads
+    finally:
+        torch.set_num_threads(before)
+    assert [index for index, _ in results] == list(range(count))
+    assert max(relative_error(result.depth, expected[index]) for index, result in results) < 1e-5
+    assert set(seen) == {(used == threads, used)}
 
 
 def test_every_output_format(joint_run, tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol, overload
 
 import numpy as np
@@ -95,6 +96,9 @@ class Predictor:
             )
             for index, photo in enumerate(photos)
         ]
+
+    def on_half_the_cores(self) -> AbstractContextManager[bool]:
+        return getattr(self.runtime, 'on_half_the_cores', lambda: nullcontext(False))()
 
     def _run(self, prepared: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         if self.runtime.fixed_shape:

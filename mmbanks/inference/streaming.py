@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import batched, groupby
+from contextlib import AbstractContextManager, nullcontext
+from itertools import batched, chain, groupby
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,6 +15,7 @@ from mmbanks.io.photos import read_photo
 from mmbanks.io.progress import track
 
 _AHEAD = 2
+_MANY_BATCHES = 8  # with fewer, an odd one out can cost more than the pairs gain
 
 
 class BatchModel(Protocol):
@@ -27,6 +29,9 @@ class BatchModel(Protocol):
         self, prepared: Sequence[np.ndarray], photos: Sequence[np.ndarray]
     ) -> list[Prediction]: ...
 
+    def on_half_the_cores(self) -> AbstractContextManager[bool]:
+        """Gives whether `predict` now takes half, and may run in two threads at once."""
+
 
 def in_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` that works a few items ahead."""
@@ -35,15 +40,26 @@ def in_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator
 
 
 def predict_stream[T](
-    model: BatchModel, photos: Iterable[tuple[T, np.ndarray]]
+    model: BatchModel, photos: Iterable[tuple[T, np.ndarray]], count: int = 0
 ) -> Iterator[tuple[T, Prediction]]:
-    """Batches neighbours whose network input has one size; the order is kept."""
+    """Batches neighbours whose network input has one size; the order is kept.
+
+    Commands give the `count` of photos. If they are many, a CPU runs two batches at a time on half
+    of its cores each, so that fewer cores wait for one another. That affects the whole process.
+    """
+
+    def run(batch: tuple) -> Iterator[tuple[T, Prediction]]:
+        keys, originals, inputs = zip(*batch, strict=True)
+        return zip(keys, model.predict(inputs, originals), strict=True)
+
     prepared = in_threads(lambda pair: (*pair, model.prepare(pair[1])), photos)
-    for _, alike in groupby(prepared, key=lambda entry: entry[2].shape):
-        for batch in batched(alike, model.batch_size, strict=False):
-            keys, originals, inputs = zip(*batch, strict=True)
-            predictions = model.predict(inputs, originals)
-            yield from zip(keys, predictions, strict=True)
+    batches = chain.from_iterable(
+        batched(alike, model.batch_size, strict=False)
+        for _, alike in groupby(prepared, key=lambda entry: entry[2].shape)
+    )
+    is_long = count >= _MANY_BATCHES * model.batch_size
+    with model.on_half_the_cores() if is_long else nullcontext(False) as halved:
+        yield from chain.from_iterable(in_threads(run, batches) if halved else map(run, batches))
 
 
 def predict_files(
@@ -62,5 +78,6 @@ def predict_files(
             return None
 
     photos = filter(None, in_threads(read, track(files, 'Photos', len(files))))
-    deque(in_threads(lambda result: save(*result), predict_stream(model, photos)), maxlen=0)
+    results = predict_stream(model, photos, len(files))
+    deque(in_threads(lambda result: save(*result), results), maxlen=0)
     return sorted(failures)

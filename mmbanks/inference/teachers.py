@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,9 @@ class TransformersTeacher:
             photo.copy(), input_data_format='channels_last', return_tensors='pt'
         )
         return inputs['pixel_values'][0].numpy()
+
+    def on_half_the_cores(self) -> AbstractContextManager[bool]:
+        return nullcontext(False)  # an unknown network may not be safe in two threads
 
     @torch.inference_mode()
     def predict(

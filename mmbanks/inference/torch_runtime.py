@@ -1,6 +1,8 @@
 """Runs a stored model in PyTorch."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -85,6 +87,18 @@ class TorchRuntime:
     def __call__(self, photos: np.ndarray) -> dict[str, np.ndarray]:
         outputs = self.network(torch.from_numpy(photos).to(self.device))
         return {name: output.contiguous().cpu().numpy() for name, output in outputs.items()}
+
+    @contextmanager
+    def on_half_the_cores(self) -> Iterator[bool]:
+        threads = torch.get_num_threads()
+        if self.device.type != 'cpu' or threads % 2:
+            yield False
+            return
+        torch.set_num_threads(threads // 2)  # holds for the threads that start from now on too
+        try:
+            yield True
+        finally:
+            torch.set_num_threads(threads)
 
     def bank_rows(self, prepared: np.ndarray, shape: tuple[int, ...]) -> list[Row]:
         """The gates and offsets for one prepared photo, whose original has `shape`."""

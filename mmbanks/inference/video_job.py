@@ -55,7 +55,8 @@ def predict_video(
             for name, suffix in VIDEO_FORMATS.items()
             if name in formats
         }
-        for index, (timing, result) in enumerate(predict_stream(predictor, frames)):
+        results = predict_stream(predictor, frames, video.count or 0)
+        for index, (timing, result) in enumerate(results):
             seconds = float(timing.start * video.time_base)
             save(folder / f'{index:06}', result, per_frame, {**record, 'seconds': seconds})
             for name, write in writers.items():
