@@ -1,4 +1,4 @@
-"""Trains and scores every variant, then writes the tables and a picture. Run again to resume."""
+"""Trains and scores the variants, then writes the tables and a picture. Run again to resume."""
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
@@ -13,7 +13,7 @@ from variants import BASELINE, FULL, RECIPES, SEEDS, STEPS, VARIANTS
 
 from mmbanks.io.files import write_json
 
-BUDGETS = 'equal steps', 'equal time'
+BUDGETS = 'steps', 'time'
 
 
 def main() -> None:
@@ -23,13 +23,18 @@ def main() -> None:
     )
     parser.add_argument('--work-dir', type=Path, default='work_dirs/study')
     parser.add_argument('--jobs', type=int, default=1, help='runs at a time')
+    for option, names in dict(tasks=RECIPES, variants=VARIANTS, equal=BUDGETS).items():
+        parser.add_argument(
+            f'--{option}', nargs='+', choices=names, default=list(names), help='default: all'
+        )
     args = parser.parse_args()
+    variants = [name for name in VARIANTS if name == BASELINE or name in args.variants]
+    tasks, budgets = dict.fromkeys(args.tasks), dict.fromkeys(args.equal)
     places = args.data_root, args.work_dir
-    in_time = {task: steps_in_equal_time(task, *places) for task in RECIPES}
     runs = [
         dict(task=task, budget=budget, variant=name, steps=steps, seed=seed)
-        for budget, task, name, seed in product(BUDGETS, RECIPES, VARIANTS, SEEDS)
-        for steps in [STEPS if budget == BUDGETS[0] else in_time[task][name]]
+        for budget, task, name, seed in product(budgets, tasks, variants, SEEDS)
+        for steps in [STEPS if budget == 'steps' else steps_in_equal_time(task, *places)[name]]
     ]
     keys = [(run['task'], run['variant'], run['steps'], run['seed']) for run in runs]
     with ProcessPoolExecutor(args.jobs, get_context('spawn')) as pool:
@@ -39,16 +44,18 @@ def main() -> None:
     rows = [run | results[key].result() for run, key in zip(runs, keys, strict=True)]
     write_json(args.work_dir / 'results.json', rows)
     sections = (
-        f'### {task.capitalize()}, {budget}\n\n{table(rows, task, budget)}'
-        for task, budget in product(RECIPES, BUDGETS)
+        f'### {task.capitalize()}, equal {budget}\n\n{table(rows, task, budget)}'
+        for task, budget in product(tasks, budgets)
     )
     (args.work_dir / 'tables.md').write_text('\n'.join(sections), encoding='utf-8')
     checkpoints = {
         name: run_folder(args.work_dir, 'depth', name, STEPS, SEEDS[0]) / f'iter_{STEPS}.pth'
         for name in (BASELINE, 'banks', FULL)
+        if ('depth', name, STEPS, SEEDS[0]) in results
     }
-    draw_comparison(checkpoints, args.work_dir / 'edges.jpg')
-    print(f'Wrote results.json, tables.md and edges.jpg to {args.work_dir}')
+    if checkpoints:
+        draw_comparison(checkpoints, args.work_dir / 'edges.jpg')
+    print(f'The results are in {args.work_dir}')
 
 
 if __name__ == '__main__':

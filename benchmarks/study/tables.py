@@ -35,7 +35,8 @@ def table(rows: list[dict], task: str, budget: str) -> str:
     columns = COLUMNS[task]
     lines = [['Variant', 'Against', *(heading for heading, _ in columns.values())]]
     lines.append(['---'] * len(lines[0]))
-    for name, other in [(BASELINE, None), *PAIRS]:
+    present = {row['variant'] for row in rows}
+    for name, other in [(BASELINE, None), *filter(present.issuperset, PAIRS)]:
         cells = [
             f'{statistics.mean(values(name, score)):.{decimals}f}'
             + (
