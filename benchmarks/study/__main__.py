@@ -50,7 +50,7 @@ def main() -> None:
     (args.work_dir / 'tables.md').write_text('\n'.join(sections), encoding='utf-8')
     checkpoints = {
         name: run_folder(args.work_dir, 'depth', name, STEPS, SEEDS[0]) / f'iter_{STEPS}.pth'
-        for name in (BASELINE, 'banks', FULL)
+        for name in (BASELINE, 'banks', 'photo', FULL)
         if ('depth', name, STEPS, SEEDS[0]) in results
     }
     if checkpoints:
