@@ -14,8 +14,12 @@ __all__ = ['export', 'load', 'test', 'train']
 
 _LAZY = {'train': 'engine.jobs', 'test': 'engine.jobs', 'export': 'inference.export'}
 
-# The hub's client reads this once, when it is imported, which the host may do at any time.
+# The hub's client reads these once, when it is imported, which the host may do at any time.
 os.environ.setdefault('HF_HUB_DISABLE_TELEMETRY', '1')
+_LONGEST_WAIT = 2**31 // 1000  # seconds; with more, its HTTP library cannot open a connection
+for _name in os.environ.keys() & {'HF_HUB_ETAG_TIMEOUT', 'HF_HUB_DOWNLOAD_TIMEOUT'}:
+    if os.environ[_name].isdecimal() and int(os.environ[_name]) > _LONGEST_WAIT:
+        os.environ[_name] = str(_LONGEST_WAIT)
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,9 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from threading import Thread
 
 import numpy as np
 from helpers import ROOT, tiny_config
@@ -29,6 +32,21 @@ def test_importing_mmbanks_is_light_and_silences_the_hub():
         'assert constants.HF_HUB_DISABLE_TELEMETRY'
     )
     python('-c', script, env={k: v for k, v in os.environ.items() if 'TELEMETRY' not in k})
+
+
+def test_the_hub_is_reached_under_an_endless_timeout(tmp_path):
+    (tmp_path / 'a').write_text('reached')
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(('127.0.0.1', 0), handler) as server:
+        Thread(target=server.handle_request, daemon=True).start()
+        script = (
+            'import mmbanks\n'
+            'from huggingface_hub import constants, get_session\n'
+            f"url = 'http://127.0.0.1:{server.server_port}/a'\n"
+            'print(get_session().get(url, timeout=constants.HF_HUB_ETAG_TIMEOUT).text)'
+        )
+        env = dict(os.environ, HF_HUB_ETAG_TIMEOUT='1500000000', NO_PROXY='127.0.0.1')
+        assert python('-c', script, env=env).stdout == 'reached\n'
 
 
 def test_the_wheel_works_outside_the_checkout(tmp_path, data):
