@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -13,6 +14,14 @@ import mmbanks.plugin  # noqa: F401
 
 settings.register_profile('seeded', derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile('seeded')
+
+
+@pytest.fixture(autouse=True, scope='module')
+def frozen_imports():
+    """The host collects garbage for each dataset, which would walk every imported module."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture(autouse=True)

@@ -172,7 +172,7 @@ def test_a_wrong_export_is_not_kept(runtime, depth_run, tmp_path, monkeypatch):
     run = runtime.__call__
     monkeypatch.setattr(runtime, '__call__', lambda *args: dict(depth=run(*args)['depth'] * 1.01))
     with pytest.raises(SystemExit, match=f'On {runtime.name}, .* differs from PyTorch'):
-        mmbanks_command('export', depth_run[1], '-o', tmp_path / 'a.onnx')
+        mmbanks_command('export', depth_run[1], '-o', tmp_path / 'a.onnx', '--shape', 56, 56)
     assert not list(tmp_path.iterdir())
 
 
