@@ -32,6 +32,7 @@ def test_a_table_compares_the_right_rows():
         '| `photo-banks` | `dpt` | 59.0 (+18.0 ± 2.3) |',
         '| `photo-banks` | `photo` | 59.0 (+3.0 ± 2.3) |',
     ]
+    assert '| `banks` | `feature-up` | 53.0 (+3.0 ± 2.3) |' in lines
     some = [row for row in rows if row['variant'] in ('dpt', 'photo-banks')]
     assert table(some, 'classes', 'a').splitlines()[2:] == ['| `dpt` |  | 41.0 |', lines[-2]]
 

@@ -16,8 +16,14 @@ COLUMNS = dict(
     ),
     classes=dict(mIoU=('mIoU', 1)),
 )
-# Each variant is compared with the baseline, and the last row asks what banks add to the photo.
-PAIRS = [*((name, BASELINE) for name in VARIANTS if name != BASELINE), (FULL, 'photo')]
+# Each variant is compared with the baseline, and with the variant that lacks only its last part.
+BEFORE = {'feature': 'dpt-bare', 'feature-up': 'feature', 'banks': 'feature-up', FULL: 'photo'}
+PAIRS = [
+    (name, other)
+    for name in VARIANTS
+    for other in (BASELINE, BEFORE.get(name))
+    if other not in (name, None)
+]
 
 
 def difference(ours: Sequence[float], theirs: Sequence[float], decimals: int) -> str:
