@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
+import onnx_ir
 import pytest
 import torch
 import torch.nn.functional as F
@@ -168,11 +169,16 @@ def test_repvit_is_folded(tmp_path):
 
 
 @pytest.mark.parametrize('runtime', [OnnxRuntime, OpenVinoRuntime])
-def test_a_wrong_export_is_not_kept(runtime, depth_run, tmp_path, monkeypatch):
-    run = runtime.__call__
-    monkeypatch.setattr(runtime, '__call__', lambda *args: dict(depth=run(*args)['depth'] * 1.01))
-    with pytest.raises(SystemExit, match=f'On {runtime.name}, .* differs from PyTorch'):
-        mmbanks_command('export', depth_run[1], '-o', tmp_path / 'a.onnx', '--shape', 56, 56)
+def test_a_wrong_export_is_not_kept(runtime, exported, tmp_path, monkeypatch):
+    def spoilt(*args, run=runtime.__call__):
+        outputs = run(*args)
+        return outputs | dict(depth=outputs['depth'] * 1.01)
+
+    program = torch.onnx.ONNXProgram(onnx_ir.load(exported[1]), None)
+    monkeypatch.setattr(torch.onnx, 'export', lambda *_, **__: program)  # tracing takes a minute
+    monkeypatch.setattr(runtime, '__call__', spoilt)
+    with pytest.raises(SystemExit, match=f'On {runtime.name}, .* differs from PyTorch by 0.01 '):
+        mmbanks_command('export', exported[0], '-o', tmp_path / 'a.onnx')
     assert not list(tmp_path.iterdir())
 
 
