@@ -3,6 +3,9 @@ NYU ?= data/nyu
 BIN := .venv/bin
 NO_GPU := make test-gpu needs a CUDA GPU, and torch finds none here. Nothing was tested.
 
+# uv compiles nothing, so each of the tests' processes would otherwise compile torch anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-gpu
 
 demo: .venv/installed
@@ -26,5 +29,6 @@ test-gpu: .venv/installed
 
 .venv/installed: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -e '.[dev]'
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python .venv -e '.[dev]'
 	touch $@
