@@ -22,8 +22,14 @@ def test_a_table_compares_the_right_rows():
     from variants import VARIANTS
 
     rows = [
-        dict(task='classes', budget=budget, variant=name, mIoU=40 + gain * index + seed)
-        for budget, gain in (('a', 3), ('b', 0))
+        dict(
+            task='classes',
+            budget=budget,
+            variant=name,
+            steps=90 - index,
+            mIoU=40 + gain * index + seed,
+        )
+        for budget, gain in (('a', 3), ('time', 0))
         for index, name in enumerate(VARIANTS)
         for seed in range(3)
     ]
@@ -35,6 +41,10 @@ def test_a_table_compares_the_right_rows():
     assert '| `banks` | `feature-up` | 53.0 (+3.0 ± 2.3) |' in lines
     some = [row for row in rows if row['variant'] in ('dpt', 'photo-banks')]
     assert table(some, 'classes', 'a').splitlines()[2:] == ['| `dpt` |  | 41.0 |', lines[-2]]
+    assert table(some, 'classes', 'time').splitlines()[2:] == [
+        '| `dpt` |  | 90 | 41.0 |',
+        '| `photo-banks` | `dpt` | 84 | 41.0 (+0.0 ± 2.3, not resolved) |',
+    ]
 
 
 def test_each_variant_adds_its_part(tmp_path):

@@ -31,11 +31,14 @@ def main() -> None:
     variants = [name for name in VARIANTS if name == BASELINE or name in args.variants]
     tasks, budgets = dict.fromkeys(args.tasks), dict.fromkeys(args.equal)
     places = args.data_root, args.work_dir
-    runs = [
-        dict(task=task, budget=budget, variant=name, steps=steps, seed=seed)
-        for budget, task, name, seed in product(budgets, tasks, variants, SEEDS)
-        for steps in [STEPS if budget == 'steps' else steps_in_equal_time(task, *places)[name]]
-    ]
+    runs = []
+    for budget, task in product(budgets, tasks):
+        timed = budget == 'time'
+        steps = steps_in_equal_time(task, *places) if timed else dict.fromkeys(VARIANTS, STEPS)
+        runs += [
+            dict(task=task, budget=budget, variant=name, steps=steps[name], seed=seed)
+            for name, seed in product(variants, SEEDS)
+        ]
     keys = [(run['task'], run['variant'], run['steps'], run['seed']) for run in runs]
     with ProcessPoolExecutor(args.jobs, get_context('spawn')) as pool:
         # The longest go first, so that none is left to run alone. Both budgets may share a run.
@@ -53,7 +56,7 @@ def main() -> None:
         for name in (BASELINE, 'banks', 'photo', FULL)
         if ('depth', name, STEPS, SEEDS[0]) in results
     }
-    if checkpoints:
+    if BASELINE in checkpoints:
         draw_comparison(checkpoints, args.work_dir / 'edges.jpg')
     print(f'The results are in {args.work_dir}')
 

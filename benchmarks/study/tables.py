@@ -39,6 +39,8 @@ def table(rows: list[dict], task: str, budget: str) -> str:
         return [r[score] for r in rows if (r['task'], r['budget'], r['variant']) == wanted]
 
     columns = COLUMNS[task]
+    if budget == 'time':
+        columns = dict(steps=('Steps', 0)) | columns
     lines = [['Variant', 'Against', *(heading for heading, _ in columns.values())]]
     lines.append(['---'] * len(lines[0]))
     present = {row['variant'] for row in rows}
@@ -47,7 +49,7 @@ def table(rows: list[dict], task: str, budget: str) -> str:
             f'{statistics.mean(values(name, score)):.{decimals}f}'
             + (
                 f' ({difference(values(name, score), values(other, score), decimals)})'
-                if other
+                if other and score != 'steps'
                 else ''
             )
             for score, (_, decimals) in columns.items()
