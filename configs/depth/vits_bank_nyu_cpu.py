@@ -1,4 +1,4 @@
-# Sharp depth in metres, in under 20 minutes on two CPU cores.
+# Sharp depth in metres, sized for two CPU cores with bfloat16 instructions.
 _base_ = [
     '../_base_/models/vits_sharp.py',
     '../_base_/datasets/nyu.py',

@@ -1,4 +1,4 @@
-# 40 classes, in under 20 minutes on two CPU cores.
+# 40 classes, sized for two CPU cores with bfloat16 instructions.
 _base_ = [
     '../_base_/models/vits_sharp.py',
     '../_base_/datasets/nyu40_small.py',
